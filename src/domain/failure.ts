@@ -1,0 +1,91 @@
+import * as Cause from "effect/Cause"
+import * as Data from "effect/Data"
+import * as Option from "effect/Option"
+
+const SETUP_REASONS = [
+  "credentials",
+  "auth",
+  "model",
+  "tls",
+  "config",
+  "session",
+  "skill",
+  "worktree",
+  "sandbox",
+  "mcp",
+] as const
+
+export const REASONS = {
+  Interrupted: ["sigint", "sigterm", "sighup"],
+  RateLimited: ["rate_limit", "overloaded", "server_error", "timeout", "connection", "billing"],
+  Partial: [
+    "stream_cut",
+    "output_limit",
+    "refusal",
+    "empty_reply",
+    "rejected",
+    "context_overflow",
+    "gave_up",
+    "loop",
+    "verify",
+    "schema",
+    "denied",
+    "unreported",
+    "replay",
+    "output_closed",
+    "storage",
+    "defect",
+    ...SETUP_REASONS,
+  ],
+  BudgetExceeded: ["turns", "time", "tokens", "cost"],
+  InitFailed: SETUP_REASONS,
+} as const
+
+export type Reason<Type extends keyof typeof REASONS> = (typeof REASONS)[Type][number]
+
+type Fields<Type extends keyof typeof REASONS> = { readonly reason: Reason<Type>; readonly message: string }
+
+/** A signal asked the run to stop. */
+export class Interrupted extends Data.TaggedError("Interrupted")<Fields<"Interrupted">> {}
+
+/** The provider can't serve us now; the same run may work later. */
+export class RateLimited extends Data.TaggedError("RateLimited")<
+  Fields<"RateLimited"> & { readonly retryAfterMs?: number | undefined }
+> {}
+
+/** The turn began and did not finish. */
+export class Partial extends Data.TaggedError("Partial")<Fields<"Partial">> {}
+
+/** A limit that the caller set was reached. */
+export class BudgetExceeded extends Data.TaggedError("BudgetExceeded")<Fields<"BudgetExceeded">> {}
+
+/** The run could not start, and nothing ran. */
+export class InitFailed extends Data.TaggedError("InitFailed")<Fields<"InitFailed">> {}
+
+export type Failure = Interrupted | RateLimited | Partial | BudgetExceeded | InitFailed
+
+export const EXIT = { done: 0, failed: 1, usage: 2, requeue: 75, interrupted: 130 } as const
+
+/** Exhaustive: a sixth failure does not compile until it has an exit code. */
+export const exitCodeOf = (failure: Failure, caller: { readonly requeues: boolean }): 1 | 75 | 130 => {
+  switch (failure._tag) {
+    case "Interrupted":
+      return EXIT.interrupted
+    case "RateLimited":
+      return caller.requeues ? EXIT.requeue : EXIT.failed
+    case "Partial":
+    case "BudgetExceeded":
+    case "InitFailed":
+      return EXIT.failed
+  }
+}
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error))
+
+export const defect = (thrown: unknown): Partial =>
+  new Partial({ reason: "defect", message: `Internal error: ${messageOf(thrown)}` })
+
+export const failureOf = (cause: Cause.Cause<Failure>): Failure =>
+  Option.getOrElse(Cause.failureOption(cause), () => defect(Cause.squash(cause)))
+
+export const badConfig = (message: string): InitFailed => new InitFailed({ reason: "config", message })

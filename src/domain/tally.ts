@@ -1,0 +1,56 @@
+import type { RunEvent } from "./events.ts"
+import { addUsage, noUsage, totalTokens, type Usage } from "./usage.ts"
+
+export interface Denial {
+  readonly tool_call_id: string
+  readonly rule: string
+}
+
+/** The running totals of a run's events: what budgets are checked against and what the `result` reports. */
+export class Tally {
+  usage: Usage = noUsage
+  turns = 0
+  /** Whether the model has replied at all, after which a failure can no longer promise that nothing ran. */
+  hasReplied = false
+  /** Whether tokens were spent at an unknown price. */
+  hasUnpricedUsage = false
+  readonly denials: Array<Denial> = []
+  private pricedUsd: number | undefined
+  private lastReply = ""
+  private streaming = ""
+
+  get costUsd(): number | undefined {
+    return this.hasUnpricedUsage ? undefined : this.pricedUsd
+  }
+
+  /** The text of the last reply so far. */
+  get text(): string {
+    return this.streaming || this.lastReply
+  }
+
+  add(event: RunEvent): void {
+    switch (event._tag) {
+      case "Text":
+        this.streaming += event.text
+        break
+      case "Retrying":
+      case "FellBack":
+        this.streaming = ""
+        break
+      case "Replied":
+        this.hasReplied = true
+        this.turns += event.finished ? 1 : 0
+        this.lastReply = event.message.content
+        this.streaming = ""
+        break
+      case "Spent":
+        this.usage = addUsage(this.usage, event.usage)
+        if (event.costUsd !== undefined) this.pricedUsd = (this.pricedUsd ?? 0) + event.costUsd
+        else if (totalTokens(event.usage) > 0) this.hasUnpricedUsage = true
+        break
+      case "ToolFinished":
+        if (event.denial) this.denials.push({ tool_call_id: event.call.id, rule: event.denial })
+        break
+    }
+  }
+}
