@@ -1,0 +1,164 @@
+import * as Schema from "effect/Schema"
+
+// Every scalar is also accepted as a string, because `--set` and `${VAR}` give nothing else.
+
+const Text = Schema.Union(
+  Schema.String,
+  Schema.transform(Schema.Number, Schema.String, { decode: String, encode: Number }),
+).annotations({ identifier: "text" })
+
+const AnyNumber = Schema.Union(Schema.Number, Schema.NumberFromString)
+const numberWhere = (identifier: string, holds: (value: number) => boolean): Schema.Schema<number, number | string> =>
+  AnyNumber.pipe(Schema.filter((value) => Number.isFinite(value) && holds(value))).annotations({ identifier })
+
+const Positive = numberWhere("a number above 0", (value) => value > 0)
+const NonNegative = numberWhere("a number, 0 or more", (value) => value >= 0)
+const Count = numberWhere("a whole number, 0 or more", (value) => Number.isInteger(value) && value >= 0)
+
+const TRUE = /^(true|yes|on|1)$/i
+export const isTruthy = (text: string | undefined): boolean => TRUE.test(text ?? "")
+
+const Flag = Schema.Union(
+  Schema.Boolean,
+  Schema.transform(Schema.String.pipe(Schema.pattern(/^(true|yes|on|1|false|no|off|0)$/i)), Schema.Boolean, {
+    decode: isTruthy,
+    encode: String,
+  }),
+).annotations({ identifier: "true or false" })
+
+const listOr = (split: (text: string) => Array<string>): Schema.Schema<ReadonlyArray<string>, unknown> =>
+  Schema.compose(
+    Schema.transform(Schema.Unknown, Schema.Unknown, {
+      decode: (value) => (typeof value === "string" ? split(value) : value),
+      encode: (value) => value,
+    }),
+    Schema.Array(Text).annotations({ identifier: "a list" }),
+    { strict: false },
+  )
+
+export const splitNames = (text: string): Array<string> => text.split(/\s*,\s*/).flatMap((name) => name.trim() || [])
+
+/** A list, or names with commas between them. */
+const Names = listOr(splitNames)
+/** A list, or its only item. */
+const Texts = listOr((text) => [text])
+
+const TextMap = Schema.Record({
+  key: Schema.String,
+  value: Schema.Union(Text, Schema.transform(Schema.Boolean, Schema.String, { decode: String, encode: isTruthy })),
+})
+
+const section = <Fields extends Schema.Struct.Fields>(
+  fields: Fields,
+): Schema.Schema<
+  Partial<Schema.Struct.Type<Fields>>,
+  Partial<Schema.Struct.Encoded<Fields>>,
+  Schema.Struct.Context<Fields>
+> => Schema.partialWith(Schema.Struct(fields), { exact: true }).annotations({ identifier: "a map of keys" })
+
+const TurnLimit = Schema.transform(
+  Schema.Union(Count, Schema.Literal(-1, "-1", "none", "unlimited", "inf")).annotations({
+    identifier: "a whole number, or unlimited",
+  }),
+  Schema.Number,
+  { decode: (limit) => (typeof limit === "number" && limit > 0 ? limit : Infinity), encode: (limit) => limit },
+)
+
+const ApiMode = Schema.Literal("chat_completions", "anthropic_messages", "codex_responses")
+export type ApiMode = typeof ApiMode.Type
+
+const Effort = Schema.Literal("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
+export type Effort = typeof Effort.Type
+
+/** One shape for `model`, `providers.*`, `custom_providers[]` and `fallback_providers[]`, under all upstream's names. */
+const ModelEntry = section({
+  provider: Text,
+  name: Text,
+  default: Text,
+  model: Text,
+  default_model: Text,
+  base_url: Text,
+  url: Text,
+  api: Text,
+  api_mode: Text,
+  transport: Text,
+  api_key: Text,
+  key_env: Text,
+  api_key_env: Text,
+  context_length: Count,
+  max_tokens: Count,
+  extra_headers: TextMap,
+  extra_body: Schema.Record({ key: Schema.String, value: Schema.Unknown }),
+  pricing: Schema.Struct({
+    input: NonNegative,
+    output: NonNegative,
+    cache_read: Schema.optional(NonNegative),
+    cache_write: Schema.optional(NonNegative),
+  }),
+})
+export type ModelEntry = typeof ModelEntry.Type
+
+const McpServer = section({
+  command: Text,
+  args: Texts,
+  env: TextMap,
+  url: Text,
+  headers: TextMap,
+  transport: Text,
+  enabled: Flag,
+  required: Flag,
+  timeout: Positive,
+  connect_timeout: Positive,
+  tools: section({ include: Names, exclude: Names }),
+})
+export type McpServer = typeof McpServer.Type
+
+export const isApiMode: (value: unknown) => value is ApiMode = Schema.is(ApiMode)
+
+/** The keys of `config.yaml` that we use. Any other key is left alone. */
+export const Config = section({
+  model: ModelEntry,
+  providers: Schema.Record({ key: Schema.String, value: ModelEntry }),
+  custom_providers: Schema.Array(ModelEntry),
+  fallback_providers: Schema.Array(ModelEntry),
+  fallback_model: Schema.ArrayEnsure(ModelEntry),
+  agent: section({
+    max_turns: TurnLimit,
+    run_budget_seconds: Positive,
+    token_budget: Positive,
+    cost_budget: Positive,
+    api_max_retries: Count,
+    stall_timeout_seconds: Positive,
+    reasoning_effort: Effort,
+    disabled_toolsets: Names,
+    system_prompt: Text,
+    verify: Texts,
+    output_schema: Text,
+    fail_on_denial: Flag,
+    tempfail: Flag,
+  }),
+  toolsets: Names,
+  platform_toolsets: section({ cli: Names }),
+  terminal: section({ backend: Text, timeout: Positive, env_passthrough: Names }),
+  sandbox: section({ mode: Schema.Literal("off", "read-only", "workspace-write"), network: Flag }),
+  approvals: section({
+    mode: Schema.Literal("smart", "manual", "off", false),
+    single_query_mode: Schema.Literal("deny", "approve"),
+    deny: Texts,
+  }),
+  command_allowlist: Texts,
+  skills: section({ auto_load: Names, external_dirs: Texts, disabled: Names }),
+  memory: section({
+    memory_enabled: Flag,
+    user_profile_enabled: Flag,
+    memory_char_limit: Count,
+    user_char_limit: Count,
+  }),
+  context_file_max_chars: Count,
+  compression: section({ enabled: Flag }),
+  checkpoints: section({ enabled: Flag, max_total_size_mb: NonNegative, max_file_size_mb: NonNegative }),
+  worktree: Flag,
+  mcp_servers: Schema.Record({ key: Schema.String, value: McpServer }),
+  kanban: section({ failure_limit: Count, patience_seconds: Positive }),
+})
+export type Config = typeof Config.Type

@@ -1,0 +1,87 @@
+import { join } from "node:path"
+import { parseEnv } from "node:util"
+import * as Effect from "effect/Effect"
+import { isRecord } from "effect/Predicate"
+import { badConfig, type InitFailed } from "../domain/failure.ts"
+import { mapStrings } from "../domain/json.ts"
+import { decodeConfig, type Override, type Tree, withOverrides } from "./decode.ts"
+import { readTextFile } from "./files.ts"
+import { findHome, type Home, tryConfig } from "./home.ts"
+import { type Config, isTruthy } from "./schema.ts"
+import { parseYaml } from "./yaml.ts"
+
+export type Env = Readonly<Record<string, string | undefined>>
+
+export interface SettingsRequest {
+  readonly profile: string | undefined
+  readonly ignoreUserConfig: boolean
+  readonly overrides: ReadonlyArray<Override>
+}
+
+export interface Settings {
+  readonly home: Home
+  /** The home's `.env`. */
+  readonly homeEnv: Env
+  /** The process environment with the home's `.env` over it. */
+  readonly env: Env
+  /** `config.yaml` as written. */
+  readonly file: Tree
+  /** Flags over `config.yaml` over the environment. */
+  readonly config: Config
+}
+
+export const configPath = (home: Home): string => join(home.path, "config.yaml")
+export const envPath = (home: Home): string => join(home.path, ".env")
+
+const ENV_DEFAULTS = {
+  HERMES_MAX_ITERATIONS: "agent.max_turns",
+  TERMINAL_TIMEOUT: "terminal.timeout",
+  TERMINAL_ENV: "terminal.backend",
+}
+
+const readHomeEnv = (home: Home): Env => Object.fromEntries(Object.entries(parseEnv(readTextFile(envPath(home)) ?? "")))
+
+const readConfigFile = (home: Home): Tree => {
+  const path = configPath(home)
+  const text = readTextFile(path)
+  const tree: unknown = text === undefined ? {} : (parseYaml(text, path).toJS() ?? {})
+  if (!isRecord(tree)) throw new Error(`${path} must be a map of keys.`)
+  return tree
+}
+
+const expandVariables = (tree: Tree, env: Env): Tree =>
+  mapStrings(tree, (text) => text.replace(/\$\{(?:env:)?(\w+)\}/g, (whole, name: string) => env[name] ?? whole))
+
+export const valueAt = (tree: unknown, key: string): unknown =>
+  key.split(".").reduce((branch, part) => (isRecord(branch) ? branch[part] : undefined), tree)
+
+/** A URL, key and model in the file belong to the file's provider: they must not follow `--provider` to another. */
+const forProvider = (tree: Tree, overrides: ReadonlyArray<Override>): Tree => {
+  const chosen = overrides.findLast(([key]) => key === "model.provider")?.[1]
+  const configured = valueAt(tree, "model.provider") ?? (valueAt(tree, "model.base_url") ? "custom" : chosen)
+  const isSame =
+    chosen === undefined || chosen === "auto" || String(chosen).toLowerCase() === String(configured).toLowerCase()
+  return isSame || (configured === "auto" && !valueAt(tree, "model.base_url")) ? tree : { ...tree, model: {} }
+}
+
+export const loadSettings = Effect.fnUntraced(function* (
+  request: SettingsRequest,
+): Effect.fn.Return<Settings, InitFailed> {
+  const home = yield* findHome(request.profile)
+  const homeEnv = yield* tryConfig(() => readHomeEnv(home))
+  const env = { ...process.env, ...homeEnv }
+  const skipsFile =
+    request.ignoreUserConfig || isTruthy(env.HERMES_IGNORE_USER_CONFIG) || isTruthy(env.HERMES_SAFE_MODE)
+  const file = skipsFile ? {} : yield* tryConfig(() => readConfigFile(home))
+  const expanded = withOverrides(yield* tryConfig(() => expandVariables(file, env)), [])
+  const fromEnv = Object.entries(ENV_DEFAULTS).filter(
+    ([name, key]) => env[name] && valueAt(expanded, key) === undefined,
+  )
+  const overrides = [...fromEnv.map(([name, key]): Override => [key, env[name]]), ...request.overrides]
+  const config = yield* Effect.mapError(
+    decodeConfig(withOverrides(forProvider(expanded, overrides), overrides)),
+    ({ key, expected }) =>
+      badConfig(`${fromEnv.find((entry) => entry[1] === key)?.[0] ?? configPath(home)}: ${key} must be ${expected}.`),
+  )
+  return { home, homeEnv, env, file, config }
+})
