@@ -1,0 +1,167 @@
+import { type ChildProcess, type StdioOptions, spawn } from "node:child_process"
+import { randomUUID } from "node:crypto"
+import * as fs from "node:fs"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
+import * as Clock from "effect/Clock"
+import * as Context from "effect/Context"
+import * as Data from "effect/Data"
+import * as Deferred from "effect/Deferred"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import type * as Scope from "effect/Scope"
+import type { Env } from "../config/settings.ts"
+import { messageOf } from "../domain/failure.ts"
+import { Interrupts } from "../domain/interrupts.ts"
+import { signal, survivors, type Tree } from "./survivors.ts"
+import { startWatchdog, type Watchdog } from "./watchdog.ts"
+
+export class ProcessError extends Data.TaggedError("ProcessError")<{ readonly message: string }> {}
+
+/** A file operation among a program's runs, failing in the same way. */
+export const tryFiles = <A>(operation: () => A): Effect.Effect<A, ProcessError> =>
+  Effect.try({ try: operation, catch: (error) => new ProcessError({ message: messageOf(error) }) })
+
+export interface Launch {
+  readonly command: string
+  readonly args: ReadonlyArray<string>
+  readonly cwd: string
+  readonly env: Env
+}
+
+export interface Status {
+  readonly code: number | null
+  readonly signal: NodeJS.Signals | null
+}
+
+export interface Child {
+  readonly pid: number
+  readonly process: ChildProcess
+  /** The child itself has exited; what it started may live on. */
+  readonly exited: Effect.Effect<Status>
+  /** Ends the child and all that it started: TERM, then KILL after the grace period. */
+  readonly terminate: (graceMs?: number) => Effect.Effect<void>
+}
+
+export interface ProcessScope {
+  readonly spawn: (launch: Launch, stdio: StdioOptions) => Effect.Effect<Child, ProcessError>
+  /** Whether a child that has exited left processes behind in its group. */
+  readonly hasStragglers: () => boolean
+  readonly terminateAll: Effect.Effect<void>
+  /** A private folder that goes when the scope does. */
+  readonly tempFolder: () => string
+}
+
+/** Starts children that can't outlive the scope, or this process. */
+export class Processes extends Context.Tag("Processes")<Processes, ProcessScope>() {}
+
+const GRACE_MS = 1000
+const POLL_MS = 5
+/** A process in uninterruptible sleep outlasts KILL; it must not hold up the result. */
+const KILL_PATIENCE_MS = 500
+
+const endTree = Effect.fnUntraced(function* (
+  tree: Tree,
+  graceMs: number,
+  isHurried: () => boolean,
+): Effect.fn.Return<void> {
+  let left = survivors(tree)
+  for (const id of left) signal(id, "SIGTERM")
+  const began = yield* Clock.currentTimeMillis
+  for (let waited = 0; left.length > 0 && waited < graceMs + KILL_PATIENCE_MS; ) {
+    if (waited >= graceMs || isHurried()) for (const id of left) signal(id, "SIGKILL")
+    yield* Effect.sleep(Math.min(POLL_MS + waited / 4, 25))
+    left = survivors(tree)
+    waited = (yield* Clock.currentTimeMillis) - began
+  }
+})
+
+export const makeProcesses: Effect.Effect<ProcessScope, never, Scope.Scope | Interrupts> = Effect.gen(function* () {
+  const interrupts = yield* Interrupts
+  // The name is unique, not just the value, so that a nested run adds its marker and keeps ours.
+  const variable = `HERMES_RUN_${randomUUID().slice(0, 8)}`
+  const groups = new Set<number>()
+  const leaderless = new Set<number>()
+  let spawned = 0
+  let watchdog: Watchdog | undefined
+  let temp: string | undefined
+
+  const guard = (): Watchdog => {
+    watchdog ??= startWatchdog(`${variable}=`)
+    return watchdog
+  }
+
+  /** Once a group is empty, its number may go to a stranger. */
+  const forgetEmptyGroups = (): void => {
+    for (const group of leaderless) {
+      if (signal(-group, 0)) continue
+      leaderless.delete(group)
+      groups.delete(group)
+      guard().forget(group)
+    }
+  }
+
+  const end = (tree: () => Tree, graceMs: number): Effect.Effect<void> =>
+    Effect.suspend(() => {
+      forgetEmptyGroups()
+      return spawned === 0 ? Effect.void : endTree(tree(), graceMs, interrupts.isRepeated)
+    }).pipe(Effect.uninterruptible)
+
+  const everything = (): Tree => ({ groups: [...groups], marker: `${variable}=` })
+
+  const start = (
+    launch: Launch,
+    stdio: StdioOptions,
+    exited: Deferred.Deferred<Status>,
+  ): Effect.Effect<Child, ProcessError> =>
+    Effect.async((resume) => {
+      const fail = (error: unknown): void =>
+        resume(Effect.fail(new ProcessError({ message: `Could not start ${launch.command}: ${messageOf(error)}` })))
+      try {
+        const dog = guard()
+        const mark = `${++spawned}.`
+        const env = { ...launch.env, [variable]: mark }
+        const child = spawn(launch.command, launch.args, { cwd: launch.cwd, env, stdio, detached: true })
+        child.on("error", fail)
+        child.stdin?.on("error", () => {})
+        const { pid } = child
+        if (pid === undefined) return
+        groups.add(pid)
+        dog.watch(pid)
+        child.once("exit", (code, signal) => {
+          leaderless.add(pid)
+          forgetEmptyGroups()
+          Deferred.unsafeDone(exited, Exit.succeed({ code, signal }))
+        })
+        const own = (): Tree => ({ groups: groups.has(pid) ? [pid] : [], marker: `${variable}=${mark}` })
+        // After a signal everything ends together, so that the grace periods don't add up.
+        const tree = (): Tree => (interrupts.received() ? everything() : own())
+        const terminate = (graceMs = GRACE_MS): Effect.Effect<void> => end(tree, graceMs)
+        resume(Effect.succeed({ pid, process: child, exited: Deferred.await(exited), terminate }))
+      } catch (error) {
+        fail(error)
+      }
+    })
+
+  const terminateAll = end(everything, GRACE_MS)
+  const release = Effect.try(() => {
+    watchdog?.dismiss()
+    if (temp) fs.rmSync(temp, { recursive: true, force: true })
+  })
+  yield* Effect.addFinalizer(() => Effect.zipRight(terminateAll, Effect.ignore(release)))
+
+  return {
+    spawn: (launch, stdio) => Effect.flatMap(Deferred.make<Status>(), (exited) => start(launch, stdio, exited)),
+    hasStragglers: () => {
+      forgetEmptyGroups()
+      return leaderless.size > 0
+    },
+    terminateAll,
+    tempFolder: () => {
+      if (temp && fs.existsSync(temp)) return temp
+      temp = fs.mkdtempSync(join(tmpdir(), "hermes-"))
+      guard().removeOnDeath(temp)
+      return temp
+    },
+  }
+})
