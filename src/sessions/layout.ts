@@ -1,0 +1,35 @@
+import { randomUUID } from "node:crypto"
+import { join } from "node:path"
+import { listFolder } from "../config/files.ts"
+import { digestOf, type Home, storePath } from "../config/home.ts"
+
+// A session is a folder. Each run of it creates the next numbered record, which is at once its claim on the session
+// and a fresh start after whatever torn line the last run left.
+
+export const RECORD_VERSION = 1
+
+export const SESSION_ID = /^\d{8}_\d{6}_[0-9a-f]{6}$/
+
+export const newSessionId = (now: Date = new Date()): string => {
+  const local = new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString()
+  return `${local.slice(0, 19).replace(/[-:]/g, "").replace("T", "_")}_${randomUUID().slice(0, 6)}`
+}
+
+/** The day on which a session began, as YYYY-MM-DD. */
+export const dayOf = (id: string): string => `${id.slice(0, 4)}-${id.slice(4, 6)}-${id.slice(6, 8)}`
+
+export const sessionFolder = (home: Home, id: string): string => storePath(home, "sessions", id)
+
+export const sessionIds = (home: Home): Array<string> =>
+  listFolder(storePath(home, "sessions")).filter((name) => SESSION_ID.test(name))
+
+export const recordPath = (folder: string, run: number): string => join(folder, `${run}.jsonl`)
+
+export const runNumbers = (folder: string): Array<number> =>
+  listFolder(folder)
+    .filter((name) => /^\d+\.jsonl$/.test(name))
+    .map((name) => Number.parseInt(name, 10))
+    .sort((a, b) => a - b)
+
+/** The ids of the sessions run in a working folder, a line each, so that `--continue` reads one file. */
+export const folderIndexPath = (home: Home, folder: string): string => storePath(home, "folders", digestOf(folder))

@@ -1,0 +1,93 @@
+import * as fs from "node:fs"
+import { join } from "node:path"
+import * as Schema from "effect/Schema"
+import { ifPresent, listFolder } from "../../config/files.ts"
+import { makePrivateFolder } from "../../config/home.ts"
+import { parseJson } from "../../domain/json.ts"
+
+/** `null` is "no such file". */
+const FileState = Schema.NullOr(Schema.Struct({ mode: Schema.String, hash: Schema.String }))
+export type FileState = typeof FileState.Type
+
+const Change = Schema.Struct({ path: Schema.String, before: FileState, after: FileState })
+export type Change = typeof Change.Type
+
+/** Written before a step runs, so that a killed run leaves what it takes to undo it. */
+const Begin = Schema.Struct({
+  type: Schema.Literal("begin"),
+  version: Schema.Literal(1),
+  at: Schema.Number,
+  owner: Schema.String,
+  root: Schema.String,
+  label: Schema.String,
+  /** For a command: the whole root, and the paths that it leaves out. */
+  snapshot: Schema.optional(Schema.Struct({ tree: Schema.String, uncaptured: Schema.Array(Schema.String) })),
+  /** For a file tool: its one file. */
+  file: Schema.optional(Schema.Struct({ path: Schema.String, before: FileState })),
+})
+export type Begin = typeof Begin.Type
+
+const End = Schema.Struct({ type: Schema.Literal("end"), changes: Schema.Array(Change) })
+
+export interface Step extends Begin {
+  /** Missing if the run was killed during the step. */
+  readonly changes?: ReadonlyArray<Change>
+}
+
+export interface Journal {
+  /** A session's id, or a restore's. */
+  readonly id: string
+  readonly steps: ReadonlyArray<Step>
+}
+
+const isLine = Schema.is(Schema.Union(Begin, End))
+
+export const journalPath = (store: string, id: string): string => join(store, "journals", `${id}.jsonl`)
+
+export const appendToJournal = (store: string, id: string, line: Begin | typeof End.Type): void => {
+  makePrivateFolder(join(store, "journals"))
+  // The newline comes first, so that a line torn by a crash can't swallow this one.
+  fs.appendFileSync(journalPath(store, id), `\n${JSON.stringify(line)}`)
+}
+
+export const journalIds = (store: string): Array<string> =>
+  listFolder(join(store, "journals")).map((name) => name.replace(/\.jsonl$/, ""))
+
+export const readJournal = (store: string, id: string): Journal => {
+  const steps: Array<Step> = []
+  for (const line of (ifPresent(() => fs.readFileSync(journalPath(store, id), "utf8")) ?? "")
+    .split("\n")
+    .map(parseJson)) {
+    if (!isLine(line)) continue
+    const open = line.type === "end" ? steps.pop() : undefined
+    if (line.type === "begin") steps.push(line)
+    else if (open) steps.push({ ...open, changes: line.changes })
+  }
+  return { id, steps }
+}
+
+/** Oldest first. */
+export const readJournals = (store: string): Array<Journal> =>
+  journalIds(store)
+    .map((id) => readJournal(store, id))
+    .sort((a, b) => (a.steps.at(-1)?.at ?? 0) - (b.steps.at(-1)?.at ?? 0))
+
+export const isSameState = (a: FileState, b: FileState): boolean => a?.hash === b?.hash && a?.mode === b?.mode
+
+export interface NetChange extends Change {
+  /** Someone else changed the file between two of the steps. */
+  readonly isShared: boolean
+}
+
+/** What a series of changes comes to, a file at a time. */
+export const netChanges = (changes: ReadonlyArray<Change>): Array<NetChange> => {
+  const byPath = new Map<string, NetChange>()
+  for (const change of changes) {
+    const earlier = byPath.get(change.path)
+    const isShared = earlier !== undefined && (earlier.isShared || !isSameState(earlier.after, change.before))
+    byPath.set(change.path, { ...change, before: earlier ? earlier.before : change.before, isShared })
+  }
+  return [...byPath.values()]
+    .filter(({ before, after }) => !isSameState(before, after))
+    .sort((a, b) => (a.path < b.path ? -1 : 1))
+}
