@@ -1,0 +1,29 @@
+import { join } from "node:path"
+import { readTextFile } from "../config/files.ts"
+import type { Settings } from "../config/settings.ts"
+
+export type MemoryTarget = "memory" | "user"
+
+export interface MemoryFile {
+  readonly path: string
+  readonly isEnabled: boolean
+  readonly charLimit: number
+}
+
+export const ENTRY_SEPARATOR = "\n§\n"
+
+export const memoryFile = ({ home, config: { memory } }: Settings, target: MemoryTarget): MemoryFile =>
+  target === "memory"
+    ? {
+        path: join(home.path, "memories", "MEMORY.md"),
+        isEnabled: memory?.memory_enabled ?? true,
+        charLimit: memory?.memory_char_limit ?? 2200,
+      }
+    : {
+        path: join(home.path, "memories", "USER.md"),
+        isEnabled: memory?.user_profile_enabled ?? true,
+        charLimit: memory?.user_char_limit ?? 1375,
+      }
+
+export const readMemory = ({ path, isEnabled }: MemoryFile): Array<string> =>
+  isEnabled ? (readTextFile(path) ?? "").split(ENTRY_SEPARATOR).flatMap((entry) => entry.trim() || []) : []
