@@ -1,0 +1,104 @@
+import type {
+  ContentBlockParam,
+  ImageBlockParam,
+  MessageCreateParamsStreaming,
+  MessageParam,
+  TextBlockParam,
+  ToolResultBlockParam,
+} from "@anthropic-ai/sdk/resources/messages"
+import { digestOf } from "../../config/home.ts"
+import { inputOf } from "../../domain/history.ts"
+import type { AssistantMessage } from "../../domain/message.ts"
+import { anthropicReader, isLayout, type Layout } from "./anthropic-reader.ts"
+import { type Call, type Dialect, type Inputs, providerEffort, safeName } from "./dialect.ts"
+
+type Fields = Omit<MessageCreateParamsStreaming, "messages">
+type InputBlock = TextBlockParam | ImageBlockParam | ToolResultBlockParam
+
+const DEFAULT_MAX_TOKENS = 32_000
+const CACHE_MARK = { cache_control: { type: "ephemeral" } } as const
+/** Models before 4.6 take a token budget for thinking; later ones refuse it. */
+const TAKES_BUDGET = /claude-(3|(opus|sonnet|haiku)-4([-.][015](?!\d)|-\d{8}|$))/
+const BUDGETS = { minimal: 1024, low: 4000, medium: 10_000, high: 16_000, xhigh: 24_000, max: 28_000 }
+
+const callId = (id: string): string => (/^[\w-]{1,64}$/.test(id) ? id : digestOf(id))
+
+const thinking = ({ endpoint, effort }: Call, maxTokens: number): Pick<Fields, "thinking" | "output_config"> => {
+  if (effort === undefined) return {}
+  const level = providerEffort(effort)
+  if (level === "none") return { thinking: { type: "disabled" } }
+  if (TAKES_BUDGET.test(endpoint.model))
+    return {
+      thinking: {
+        type: "enabled",
+        budget_tokens: Math.max(BUDGETS.minimal, Math.min(BUDGETS[level], maxTokens - 1024)),
+      },
+    }
+  return { thinking: { type: "adaptive" }, output_config: { effort: level === "minimal" ? "low" : level } }
+}
+
+const fields = (call: Call): Fields => {
+  const { system, tools } = call.prompt
+  const maxTokens = call.endpoint.maxTokens ?? DEFAULT_MAX_TOKENS
+  return {
+    model: call.endpoint.model,
+    stream: true,
+    max_tokens: maxTokens,
+    ...thinking(call, maxTokens),
+    tools: tools.length
+      ? tools.map(({ name, description, parameters }) => ({ name, description, input_schema: parameters }))
+      : undefined,
+    system: [{ type: "text", text: system, ...CACHE_MARK }],
+  }
+}
+
+const reply = (message: AssistantMessage, data: unknown): Array<MessageParam> => {
+  const plain: Layout = [
+    { type: "text", text: message.content },
+    ...message.calls.map(() => ({ type: "tool_use" }) as const),
+  ]
+  const calls = message.calls.values()
+  const content = (isLayout(data) ? data : plain).flatMap((block): Array<ContentBlockParam> => {
+    if (block.type !== "tool_use") return block.type === "text" && block.text.trim() === "" ? [] : [block]
+    const { value: call } = calls.next()
+    return call ? [{ type: "tool_use", id: callId(call.id), name: safeName(call), input: inputOf(call) ?? {} }] : []
+  })
+  return content.length ? [{ role: "assistant", content }] : []
+}
+
+const inputs = (messages: Inputs, isCacheMarked: boolean): Array<MessageParam> => {
+  const blocks = messages.flatMap((message): Array<InputBlock> => {
+    if (message.role === "tool")
+      return [
+        {
+          type: "tool_result",
+          tool_use_id: callId(message.callId),
+          content: message.content,
+          is_error: message.isError,
+        },
+      ]
+    const images = (message.images ?? []).map(
+      (image): ImageBlockParam => ({
+        type: "image",
+        source: { type: "base64", media_type: image.mediaType, data: image.base64 },
+      }),
+    )
+    return [...images, { type: "text", text: message.content }]
+  })
+  const content = blocks.map((block, at) =>
+    isCacheMarked && at === blocks.length - 1 ? { ...block, ...CACHE_MARK } : block,
+  )
+  return [{ role: "user", content }]
+}
+
+/** Anthropic's Messages. */
+export const anthropic: Dialect = {
+  path: (base) => `${base.replace(/\/v1$/, "")}/v1/messages`,
+  headers: ({ key }) => ({ "anthropic-version": "2023-06-01", ...(key === undefined ? {} : { "x-api-key": key }) }),
+  fields,
+  listName: "messages",
+  opening: () => [],
+  reply,
+  inputs,
+  reader: anthropicReader,
+}

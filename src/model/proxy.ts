@@ -1,0 +1,31 @@
+import type * as Https from "node:https"
+import { HttpProxyAgent } from "http-proxy-agent"
+import { HttpsProxyAgent } from "https-proxy-agent"
+import { getProxyForUrl } from "proxy-from-env"
+import type { Env } from "../config/settings.ts"
+
+/** The library reads `process.env` alone, and the home's `.env` must not be left there for children to inherit. */
+const proxyFor = (url: URL, env: Env): string => {
+  const own = process.env
+  process.env = { ...env }
+  try {
+    return getProxyForUrl(url.href)
+  } finally {
+    process.env = own
+  }
+}
+
+export const proxyAgent = (
+  url: URL,
+  env: Env,
+  options: Pick<Https.AgentOptions, "keepAlive" | "ca">,
+): Https.Agent | undefined => {
+  const proxy = proxyFor(url, env)
+  if (proxy === "") return undefined
+  if (!/^https?:/i.test(proxy) || !URL.canParse(proxy))
+    throw new Error("The proxy must be an http:// or https:// address.")
+  const agent = url.protocol === "https:" ? new HttpsProxyAgent(proxy, options) : new HttpProxyAgent(proxy, options)
+  // The constructor's `ca` is for the proxy; this one is for the provider behind it.
+  agent.options = { ...agent.options, ca: options.ca }
+  return agent
+}
