@@ -1,0 +1,59 @@
+import { basename, dirname, join } from "node:path"
+import { isWithin } from "../../config/files.ts"
+import { matchesGlob } from "../../domain/glob.ts"
+import type { Surroundings } from "./rules.ts"
+import { locate, type SimpleCommand, UNKNOWN } from "./shell.ts"
+
+const FIND_TESTS = /^-(i?name|i?path|i?regex|i?wholename|[acm](time|min)|newer|size|empty|user|perm|xtype)$/
+
+/** The paths, which may be globs, that a command deletes with all that is in them. */
+const targetsOf = ({ words: [name, ...args] }: SimpleCommand): ReadonlyArray<string> => {
+  if (name === "find") {
+    const deletes = args.some(
+      (arg, at) => arg === "-delete" || (/^-exec(dir)?$/.test(arg) && basename(args[at + 1] ?? "") === "rm"),
+    )
+    const rest = args.filter((arg) => !/^-[HLP]$/.test(arg))
+    const starts = rest.slice(
+      0,
+      rest.findIndex((arg) => /^[-(!]/.test(arg)),
+    )
+    const isChoosy = args.some((arg) => FIND_TESTS.test(arg))
+    return deletes ? (starts.length ? starts : ["."]).map((start) => (isChoosy ? `${start}/${UNKNOWN}` : start)) : []
+  }
+  const end = args.includes("--") ? args.indexOf("--") : args.length
+  const isRecursive = name === "rm" && args.slice(0, end).some((arg) => /^(-[a-z]*r|--r)/i.test(arg))
+  return isRecursive ? args.filter((arg, at) => arg !== "" && (at > end || !arg.startsWith("-"))) : []
+}
+
+/** Whether deleting what `pattern` names takes `path` with it. As in the shell, a wildcard skips dotted names. */
+const takes = (pattern: string, path: string): boolean => {
+  const parts = path.split("/").filter(Boolean)
+  return pattern
+    .split("/")
+    .filter(Boolean)
+    .every((glob, at) => {
+      const part = parts[at]
+      if (part === undefined || !/[*?[]/.test(glob)) return part === glob
+      return part.startsWith(".") === glob.startsWith(".") && matchesGlob(glob, part)
+    })
+}
+
+const isProtected = (target: string, { cwd, userHome, hermesHome, gitRoot, tempFolders }: Surroundings): boolean => {
+  if (takes(target.replace(/\/\*$/, ""), userHome) || takes(target, hermesHome)) return true
+  if (gitRoot !== undefined && takes(target, join(gitRoot, ".git"))) return true
+  const isInWork = isWithin(cwd, target)
+  if ((isInWork ? target.slice(cwd.length) : target).split("/").includes(".git")) return true
+  if (isWithin(hermesHome, target)) return !(isInWork && cwd !== hermesHome && isWithin(hermesHome, cwd))
+  return !isInWork && !tempFolders.some((temp) => temp !== target && isWithin(temp, target))
+}
+
+export const deletesProtected = (command: SimpleCommand, surroundings: Surroundings): boolean =>
+  targetsOf(command).some((given) => {
+    const path = locate(command.cwd, given)
+    if (path === UNKNOWN) return given.split("/").includes(".git")
+    // A link at the end is deleted, not followed, unless a slash comes after it.
+    const real = given.endsWith("/")
+      ? surroundings.realPath(path)
+      : join(surroundings.realPath(dirname(path)), basename(path))
+    return isProtected(real, surroundings)
+  })

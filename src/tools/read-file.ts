@@ -1,0 +1,87 @@
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import { resolvePath } from "../config/files.ts"
+import { LIMITS } from "../domain/limits.ts"
+import { firstCodePoints, isBinary, plural } from "../domain/text.ts"
+import { noSuchFile } from "./files.ts"
+import { defineTool, described, type Tool, ToolError } from "./tool.ts"
+import type { Workbench } from "./workbench.ts"
+
+const MAX_LINES = 2000
+const LINE_CHARS = 4000
+const PAGE_CHARS = LIMITS.modelOutputChars - 2 * LINE_CHARS - 500
+
+/** Picks a page of numbered lines out of text that arrives in pieces, holding no more than the page. */
+class Page {
+  text = ""
+  /** The number of the line being read. */
+  number = 1
+  hasMore = false
+  private line = ""
+
+  constructor(
+    private readonly first: number,
+    private readonly limit: number,
+  ) {}
+
+  add(piece: string): void {
+    for (let at = 0; at < piece.length && !this.hasMore; ) {
+      this.hasMore = this.line === "" && (this.number >= this.first + this.limit || this.text.length > PAGE_CHARS)
+      const end = piece.indexOf("\n", at)
+      if (this.hasMore) return
+      if (this.line.length <= 2 * LINE_CHARS)
+        this.line += this.number < this.first ? " " : piece.slice(at, end === -1 ? undefined : end)
+      if (end === -1) return
+      this.endLine()
+      at = end + 1
+    }
+  }
+
+  finish(): void {
+    if (this.line !== "") this.endLine()
+  }
+
+  private endLine(): void {
+    const line = this.line.replace(/\r$/, "")
+    const shown = firstCodePoints(line, LINE_CHARS)
+    if (this.number >= this.first)
+      this.text += `${this.number}|${shown}${shown === line ? "" : " [… line cut: use the terminal for the rest]"}\n`
+    this.number++
+    this.line = ""
+  }
+}
+
+export const readFile = ({ cwd, files, masker }: Workbench): Tool =>
+  defineTool({
+    name: "read_file",
+    description: "Read a text file. Each line is shown as NUMBER|text.",
+    isReadOnly: true,
+    input: Schema.Struct({
+      path: Schema.String,
+      offset: Schema.optional(described(Schema.Number, "First line, from 1")),
+      limit: Schema.optional(described(Schema.Number, `Lines, at most ${MAX_LINES}`)),
+    }),
+    action: ({ path }) => ({ _tag: "Read", path: resolvePath(cwd, path) }),
+    run: Effect.fnUntraced(function* ({ path, offset = 1, limit = MAX_LINES }) {
+      const page = new Page(
+        Math.max(1, Math.floor(offset)),
+        limit >= 1 ? Math.min(MAX_LINES, Math.floor(limit)) : MAX_LINES,
+      )
+      const [decoder, masked] = [new TextDecoder(), masker.stream()]
+      let isText: boolean | undefined
+      const exists = yield* files.scan(resolvePath(cwd, path), (chunk) => {
+        isText ??= !isBinary(chunk)
+        if (isText) page.add(masked.push(decoder.decode(chunk, { stream: true })))
+        return isText && !page.hasMore
+      })
+      if (!exists) return yield* noSuchFile(path)
+      if (isText === false)
+        return yield* new ToolError({
+          message: `${path} is binary, or text in UTF-16. Inspect or convert it with the terminal.`,
+        })
+      page.add(masked.push(decoder.decode()) + masked.end("whole"))
+      if (page.hasMore) return { text: `${page.text}[More follows: read on with offset ${page.number}.]` }
+      page.finish()
+      return { text: page.text || `[${path} has ${plural(page.number - 1, "line")}.]` }
+    }),
+  })

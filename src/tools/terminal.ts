@@ -1,0 +1,96 @@
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import * as Schema from "effect/Schema"
+import { resolvePath } from "../config/files.ts"
+import type { Capture } from "../process/capture.ts"
+import type { PipedChild } from "../process/output-pipe.ts"
+import { type ProcessError, tryFiles } from "../process/processes.ts"
+import { unmasked } from "./editing.ts"
+import { defineTool, described, type Tool, type ToolEffect, ToolError } from "./tool.ts"
+import type { Workbench } from "./workbench.ts"
+
+const DEFAULT_TIMEOUT_SECONDS = 180
+
+/** Nothing may wait for a person. */
+const UNATTENDED = { PAGER: "cat", GIT_PAGER: "cat", GIT_EDITOR: "true", GIT_TERMINAL_PROMPT: "0", TERM: "dumb" }
+
+const advice =
+  (cwd: string) =>
+  (error: ProcessError): ToolError => {
+    if (error.message.includes("E2BIG"))
+      return new ToolError({ message: "The command is too long. Put it in a file with write_file, and run that." })
+    return new ToolError({
+      message: error.message.includes("ENOENT") ? `${error.message}. Does the folder ${cwd} exist?` : error.message,
+    })
+  }
+
+const startShell = (
+  bench: Workbench,
+  command: string,
+  cwd: string,
+  output: Capture,
+): Effect.Effect<PipedChild, ToolError> =>
+  Effect.mapError(
+    bench.spawnPiped(
+      bench.confine({ command: "bash", args: ["-c", command], cwd, env: { ...bench.env, ...UNATTENDED, PWD: cwd } }),
+      output.write,
+    ),
+    advice(cwd),
+  )
+
+/** Returns when the shell exits. What it left in the background lives on until the run ends. */
+export const runCommand = (
+  bench: Workbench,
+  command: string,
+  cwd: string,
+  seconds: number,
+  output: Capture,
+): ToolEffect =>
+  Effect.acquireUseRelease(
+    startShell(bench, command, cwd, output),
+    (shell) => Effect.timeoutOption(shell.exited, seconds * 1000),
+    (shell, exit) =>
+      Effect.zipRight(
+        exit._tag === "Success" && Option.isSome(exit.value) ? Effect.void : shell.terminate(),
+        Effect.sync(shell.drain),
+      ),
+  ).pipe(
+    Effect.flatMap(
+      Option.match({
+        onNone: () => new ToolError({ message: `[Stopped after ${seconds} s. Raise timeout, or set background.]` }),
+        onSome: ({ code, signal }) =>
+          code === 0
+            ? Effect.succeed({ text: "" })
+            : new ToolError({ message: signal ? `[ended by ${signal}]` : `[exit ${code}]` }),
+      }),
+    ),
+  )
+
+const runInBackground = Effect.fnUntraced(function* (bench: Workbench, command: string, cwd: string) {
+  const log = bench.newCapture()
+  const path = yield* tryFiles(() => log.toFile())
+  const shell = yield* startShell(bench, command, cwd, log)
+  return { text: `Started process ${shell.pid}, which ends with this run at the latest. Its output goes to ${path}` }
+})
+
+export const terminal = (bench: Workbench, defaultSeconds = DEFAULT_TIMEOUT_SECONDS): Tool =>
+  defineTool({
+    name: "terminal",
+    description: "Run a bash command and get its output. Each call is a new shell, with no stdin.",
+    input: Schema.Struct({
+      command: Schema.String,
+      timeout: Schema.optional(described(Schema.Number, `Seconds, default ${defaultSeconds}`)),
+      workdir: Schema.optional(Schema.String),
+      background: Schema.optional(described(Schema.Boolean, "Return at once, with a process id and a log's path")),
+    }),
+    action: ({ command, workdir = "." }) => ({ _tag: "Command", command, cwd: resolvePath(bench.cwd, workdir) }),
+    run: ({ command, timeout = 0, workdir = ".", background }, output) => {
+      const cwd = resolvePath(bench.cwd, workdir)
+      return Effect.zipRight(
+        unmasked(command, undefined, bench.masker),
+        background
+          ? runInBackground(bench, command, cwd)
+          : runCommand(bench, command, cwd, timeout > 0 ? timeout : defaultSeconds, output),
+      )
+    },
+  })

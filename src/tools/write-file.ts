@@ -1,0 +1,32 @@
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import { resolvePath } from "../config/files.ts"
+import { plural } from "../domain/text.ts"
+import { editOf, unmasked } from "./editing.ts"
+import { readWhole } from "./files.ts"
+import { defineTool, type Tool } from "./tool.ts"
+import type { Workbench } from "./workbench.ts"
+
+const BOM = "\ufeff"
+
+/** The model sees neither a BOM nor CRLF, so a file that it rewrites would lose them. */
+const inStyleOf = (old: string, content: string): string => {
+  const isCrlf = old.includes("\r\n") && !/(?<!\r)\n/.test(old) && !content.includes("\r")
+  const text = isCrlf ? content.replaceAll("\n", "\r\n") : content
+  return old.startsWith(BOM) && text !== "" && !text.startsWith(BOM) ? BOM + text : text
+}
+
+export const writeFile = ({ cwd, files, masker }: Workbench): Tool =>
+  defineTool({
+    name: "write_file",
+    description: "Create a file, or replace all of it. Makes folders. To change a part, use patch.",
+    input: Schema.Struct({ path: Schema.String, content: Schema.String }),
+    action: ({ path }) => ({ _tag: "Write", path: resolvePath(cwd, path) }),
+    run: Effect.fnUntraced(function* ({ path, content }) {
+      const target = resolvePath(cwd, path)
+      const before = yield* readWhole(files, target)
+      const after = Buffer.from(yield* unmasked(inStyleOf(before?.toString() ?? "", content), before, masker))
+      yield* files.write(target, after)
+      return { text: `Wrote ${plural(after.length, "byte")} to ${path}.`, edit: editOf(path, before, after) }
+    }),
+  })
