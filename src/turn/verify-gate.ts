@@ -1,0 +1,37 @@
+import { randomUUID } from "node:crypto"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import { lastCodePoints, oneLine } from "../domain/text.ts"
+import { runCommand } from "../tools/terminal.ts"
+import type { Prepared } from "../tools/tool.ts"
+import type { Perform } from "../tools/toolbox.ts"
+import type { Workbench } from "../tools/workbench.ts"
+import type { Gate } from "./gates.ts"
+
+const TIMEOUT_SECONDS = 30 * 60
+
+/** `--verify`: the caller's own command, run as a `terminal` call but not judged by the policy. */
+export const verifyGate = (command: string, bench: Workbench, perform: Perform): Gate => {
+  const prepared: Prepared = {
+    action: { _tag: "Command", command, cwd: bench.cwd },
+    run: (output) => runCommand(bench, command, bench.cwd, TIMEOUT_SECONDS, output),
+  }
+  const shown = bench.masker.text(command)
+  return {
+    reason: "verify",
+    notice: `When you finish, this check runs and must pass: ${shown}`,
+    check: Effect.fnUntraced(function* (answer) {
+      const call = {
+        id: `verify_${randomUUID().slice(0, 8)}`,
+        name: "terminal",
+        arguments: JSON.stringify({ command }),
+      }
+      const { isError, output } = yield* perform(call, Effect.succeed(prepared))
+      if (!isError) return Either.right(answer)
+      return Either.left({
+        error: `The check "${oneLine(shown, 200)}" failed: ${oneLine(lastCodePoints(output, 300), 300)}`,
+        feedback: `The check failed: ${shown}\n${output}\nMend the cause, not the check, and answer again.`,
+      })
+    }),
+  }
+}
