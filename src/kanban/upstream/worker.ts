@@ -1,0 +1,90 @@
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as Schema from "effect/Schema"
+import { parseJson } from "../../domain/json.ts"
+import type { Extension } from "../../run/request.ts"
+import { type Tool, ToolError } from "../../tools/tool.ts"
+import { type Gate, makeGatekeeper } from "../../turn/gates.ts"
+import { findUpstreamCli } from "./cli.ts"
+import { boardTools, type Desk, reviewTools } from "./tools.ts"
+
+const HEARTBEAT_MS = 60_000
+
+const isShown = Schema.is(Schema.Struct({ task: Schema.Struct({ status: Schema.String }) }))
+
+/** Makes a run a worker of upstream's dispatcher: it reads its card, keeps its claim alive, and must close the card. */
+export const upstreamWorker: Extension = Effect.fnUntraced(function* (outfit, { settings, env, sessionId, mask }) {
+  const task = process.env.HERMES_KANBAN_TASK ?? ""
+  const cli = yield* findUpstreamCli(settings.env.HERMES_UPSTREAM_BIN, env, mask)
+  let isClosed = false
+  const markClosed = Effect.sync(() => {
+    isClosed = true
+  })
+
+  // Heartbeats are fenced on the run's id, so a refusal means that the card is no longer ours.
+  const beat = Effect.catchAll(cli("heartbeat", [task]), ({ message }) =>
+    /cannot heartbeat/i.test(message) ? markClosed : Effect.void,
+  )
+  const [help] = yield* Effect.all([Effect.orElseSucceed(cli("--help", []), () => ""), beat], { concurrency: 2 })
+  yield* Effect.forkScoped(
+    Effect.forever(
+      Effect.delay(
+        Effect.unless(beat, () => isClosed),
+        HEARTBEAT_MS,
+      ),
+    ),
+  )
+
+  // Completing the card is what makes the work count, so the gates on the work come before that.
+  const isAboutAnswer = (gate: Gate): boolean => gate.reason === "schema"
+  const workGates = outfit.gates.filter((gate) => !isAboutAnswer(gate))
+  const judgeWork = makeGatekeeper(workGates)
+  const desk: Desk = {
+    task,
+    cli,
+    sessionId,
+    checkWork: Effect.flatMap(
+      judgeWork({ text: "" }),
+      Either.match({ onLeft: (message) => new ToolError({ message }), onRight: () => Effect.void }),
+    ),
+    close: (command) => Effect.zipLeft(command, markClosed),
+  }
+
+  const closedElsewhere = Effect.map(
+    Effect.orElseSucceed(cli("show", [task], { json: true }), () => ""),
+    (text) => {
+      const shown = parseJson(text)
+      return isShown(shown) && /^(done|blocked|review|archived)$/.test(shown.task.status)
+    },
+  )
+  const reported: Gate = {
+    reason: "unreported",
+    notice: [
+      `You work on the Kanban card ${task}. Read it with kanban_show first, and end with kanban_complete or kanban_block.`,
+      ...workGates.flatMap((gate) => gate.notice ?? []),
+    ].join("\n"),
+    check: (answer) =>
+      Effect.map(isClosed ? Effect.succeed(true) : closedElsewhere, (isReported) =>
+        isReported
+          ? Either.right(answer)
+          : Either.left({
+              error: `The card ${task} was neither completed nor blocked.`,
+              feedback: "Your card is still open. Call kanban_complete if the work is done, or else kanban_block.",
+            }),
+      ),
+  }
+
+  const whileOpen = (tool: Tool): Tool => ({
+    ...tool,
+    prepare: (input) =>
+      isClosed
+        ? Either.left(new ToolError({ message: "Not run: the card is closed. Give your final answer now." }))
+        : tool.prepare(input),
+  })
+  const tools = [
+    ...outfit.tools.filter(({ name }) => name !== "give_up"),
+    ...boardTools(desk),
+    ...(help.includes("request-review") ? reviewTools(desk) : []),
+  ]
+  return { tools: tools.map(whileOpen), gates: [reported, ...outfit.gates.filter(isAboutAnswer)] }
+})

@@ -1,0 +1,89 @@
+import { randomUUID } from "node:crypto"
+import * as fs from "node:fs"
+import { dirname, join, relative } from "node:path"
+import * as Effect from "effect/Effect"
+import { findGitRoot, realPath, resolvePath } from "../config/files.ts"
+import { type Home, makePrivateFolder } from "../config/home.ts"
+import { ProcessError, tryFiles } from "../process/processes.ts"
+import { type GitEffect, gitIn, withoutGitLocation } from "../workspace/git.ts"
+import { openWorktree } from "../workspace/worktree.ts"
+import type { Attempt } from "./attempt.ts"
+import { kanbanPath } from "./database.ts"
+
+export interface CardWorkspace {
+  readonly path: string
+  /** Makes the work reachable from elsewhere, and gives the branch that holds it, if any. */
+  readonly handBack: GitEffect<string | undefined>
+}
+
+const env = withoutGitLocation(process.env)
+
+const split = (workspace: string): readonly [kind: string, place: string] => {
+  const [, kind = "", place = ""] = workspace.match(/^([a-z]*):?(.*)$/s) ?? []
+  return [kind, place]
+}
+
+/** The stored form of `--workspace`, with its path made absolute. Throws if it names nothing. */
+export const parseWorkspace = (given: string): string => {
+  const [kind, place] = split(given)
+  if (given === "scratch" || (kind === "git" && /^[^-]/.test(place))) return given
+  if (kind !== "worktree" && (kind !== "dir" || place === ""))
+    throw new Error("--workspace must be scratch, dir:PATH, worktree or git:URL.")
+  const path = realPath(resolvePath(".", place))
+  if (!fs.statSync(path, { throwIfNoEntry: false })?.isDirectory())
+    throw new Error(`--workspace: there is no folder ${path}.`)
+  if (kind === "worktree" && !findGitRoot(path)) throw new Error(`--workspace: ${path} is not in a git repository.`)
+  return `${kind}:${path}`
+}
+
+/** The folder of a scratch workspace or a clone: the kinds that are ours to delete. */
+export const ownedFolder = (home: Home, card: string): string => kanbanPath(home, "workspaces", card)
+
+const openClone = (path: string, source: string, attempt: Attempt): GitEffect<CardWorkspace> =>
+  Effect.gen(function* () {
+    const [url = "", ref = "HEAD"] = source.split("#")
+    const git = gitIn(path, env)
+    const commitAll = Effect.gen(function* () {
+      yield* git(["add", "--all"])
+      if (!(yield* git(["status", "--porcelain", "--ignore-submodules=dirty"]))) return
+      const hasAuthor = yield* Effect.isSuccess(git(["config", "user.email"]))
+      const author = hasAuthor ? [] : ["-c", "user.name=hermes-headless", "-c", "user.email=hermes-headless@localhost"]
+      yield* git([...author, "commit", "--quiet", "--no-verify", "--message", `Work on the card ${attempt.id}`])
+    })
+    // What a killed attempt left stays on its own local branch.
+    if (fs.existsSync(join(path, ".git"))) yield* commitAll
+    else
+      yield* Effect.zipRight(
+        gitIn(dirname(path), env)(["init", "--quiet", path]),
+        git(["remote", "add", "origin", "--", url]),
+      )
+    yield* git(["fetch", "--quiet", "origin", "--", attempt.branch ?? ref])
+    const start = yield* git(["rev-parse", "FETCH_HEAD^{commit}"])
+    // A branch for each delivery, so that a host that has lost its lock can't push over the accepted work.
+    const branch = `hermes/${attempt.id}-${attempt.run}-${randomUUID().slice(0, 4)}`
+    yield* git(["checkout", "--quiet", "-b", branch, start])
+    const handBack = Effect.gen(function* () {
+      yield* commitAll
+      if ((yield* git(["rev-parse", "HEAD"])) === start) return undefined
+      yield* git(["push", "--quiet", "origin", `HEAD:refs/heads/${branch}`])
+      return branch
+    })
+    return { path, handBack }
+  })
+
+export const openCardWorkspace = (home: Home, attempt: Attempt): GitEffect<CardWorkspace> =>
+  Effect.gen(function* () {
+    const [kind, place] = split(attempt.workspace)
+    const inPlace = (path: string, branch?: string): CardWorkspace => ({ path, handBack: Effect.succeed(branch) })
+    if (kind === "dir")
+      return fs.existsSync(place) ? inPlace(place) : yield* new ProcessError({ message: `there is no folder ${place}` })
+    if (kind === "worktree") {
+      const tree = yield* openWorktree({ root: home.root, path: home.root }, attempt.id, place, env)
+      return inPlace(
+        yield* tryFiles(() => makePrivateFolder(join(tree.path, relative(tree.repository, place)))),
+        tree.branch,
+      )
+    }
+    const path = yield* tryFiles(() => makePrivateFolder(ownedFolder(home, attempt.id)))
+    return kind === "git" ? yield* openClone(path, place, attempt) : inPlace(path)
+  })
