@@ -1,0 +1,91 @@
+import { relative } from "node:path"
+import * as Args from "@effect/cli/Args"
+import * as Options from "@effect/cli/Options"
+import * as Effect from "effect/Effect"
+import { findHome } from "../../config/home.ts"
+import { makeMasker } from "../../config/mask.ts"
+import { findSecrets } from "../../config/secrets.ts"
+import { isBinary, plural } from "../../domain/text.ts"
+import { newSessionId } from "../../sessions/layout.ts"
+import { diffLines } from "../../sinks/diff.ts"
+import { isStdoutTerminal, printJson, printLines, writeOut } from "../../sinks/stdio.ts"
+import { formatTime, table } from "../../sinks/style.ts"
+import { netChanges, readJournals } from "../../workspace/checkpoints/journal.ts"
+import { planUndo, restore } from "../../workspace/checkpoints/restore.ts"
+import { loadContents, openStore, storeFolder } from "../../workspace/checkpoints/store.ts"
+import { defineTask, type Group } from "../command.ts"
+import { json, profile, toggle, word } from "../flags.ts"
+import { attempt, settingsOf } from "../support.ts"
+
+const ID_NOTE = "ID is a session's id, for all that it changed, or SESSION.N, for step N and those after it."
+
+const list = defineTask({
+  summary: "List checkpoints, the newest first",
+  flags: Options.all({ profile, json }),
+  args: Args.none,
+  run: Effect.fnUntraced(function* (flags) {
+    const home = yield* findHome(flags.profile)
+    const journals = (yield* attempt(() => readJournals(storeFolder(home)))).toReversed()
+    const rows = journals.map(({ id, steps }) => ({
+      id,
+      folder: steps[0]?.root ?? "",
+      created_at: (steps[0]?.at ?? 0) / 1000,
+      changed_files: netChanges(steps.flatMap((step) => step.changes ?? [])).map(({ path }) => path),
+      steps: steps.flatMap(({ label, changes }, at) =>
+        changes?.length === 0 ? [] : { id: `${id}.${at + 1}`, label, files: changes?.length ?? null },
+      ),
+    }))
+    if (flags.json) return yield* printJson(rows)
+    const lines = rows.flatMap((row) => [
+      [row.id, formatTime(row.created_at * 1000), `${row.changed_files.length}`, row.folder],
+      ...row.steps.map((step) => [step.id, "", `${step.files ?? "?"}`, step.label]),
+    ])
+    yield* printLines(
+      rows.length ? table([["ID", "TIME", "FILES", "FOLDER OR STEP"], ...lines]) : ["There are no checkpoints."],
+    )
+  }),
+})
+
+const diff = defineTask({
+  summary: "Show the changes that a restore would undo",
+  notes: ID_NOTE,
+  flags: Options.all({ profile }),
+  args: word("ID"),
+  run: Effect.fnUntraced(function* (flags, id) {
+    const settings = yield* settingsOf(flags.profile)
+    const store = yield* openStore(settings.home)
+    const { root, changes } = yield* planUndo(store, settings, id)
+    const contentOf = yield* loadContents(
+      store,
+      changes.flatMap(({ before, after }) => [before, after]),
+    )
+    const masker = makeMasker(findSecrets(settings))
+    for (const { path, before, after } of changes) {
+      const [name, old, now] = [relative(root, path), contentOf(before), contentOf(after)]
+      const hunks = isBinary(old) || isBinary(now) ? ["Binary files differ"] : diffLines(old.toString(), now.toString())
+      const text = masker.text(
+        [`--- ${before ? `a/${name}` : "/dev/null"}`, `+++ ${after ? `b/${name}` : "/dev/null"}`, ...hunks].join("\n"),
+      )
+      yield* isStdoutTerminal() ? printLines([text]) : writeOut(`${text}\n`)
+    }
+  }),
+})
+
+const restoreCommand = defineTask({
+  summary: "Undo what a run changed, and nothing else",
+  notes: ID_NOTE,
+  flags: Options.all({ profile, force: toggle("--force", "Also overwrite files that have changed since") }),
+  args: word("ID"),
+  run: Effect.fnUntraced(function* ({ profile, force }, id) {
+    const settings = yield* settingsOf(profile)
+    const store = yield* openStore(settings.home)
+    const undoId = `restore_${newSessionId()}`
+    const paths = yield* restore(store, yield* planUndo(store, settings, id), { force, undoId })
+    const summary = paths.length
+      ? `Restored ${plural(paths.length, "file")}. To undo this: hermes checkpoints restore ${undoId}`
+      : "There is nothing to restore."
+    yield* printLines([...paths, summary])
+  }),
+})
+
+export const checkpoints: Group = { list, diff, restore: restoreCommand }

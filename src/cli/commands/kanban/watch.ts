@@ -1,0 +1,36 @@
+import * as Args from "@effect/cli/Args"
+import * as Options from "@effect/cli/Options"
+import * as Effect from "effect/Effect"
+import { onBoard } from "../../../kanban/database.ts"
+import { boardLines } from "../../../kanban/view.ts"
+import { screen, writeOut } from "../../../sinks/stdio.ts"
+import { painter } from "../../../sinks/style.ts"
+import { type Command, defineTask } from "../../command.ts"
+import { profile } from "../../flags.ts"
+import { openBoard } from "./open-board.ts"
+
+const REFRESH_MS = 500
+/** The alternate screen, with no cursor and no wrapping; and back. */
+const ENTER = "\x1b[?1049h\x1b[?25l\x1b[?7l"
+const LEAVE = "\x1b[?7h\x1b[?25h\x1b[?1049l"
+
+export const watch: Command = defineTask({
+  summary: "Draw the board live, until Ctrl-C",
+  flags: Options.all({ profile }),
+  args: Args.none,
+  run: Effect.fnUntraced(function* (flags) {
+    const { board } = yield* openBoard(flags.profile)
+    const { isLive, hasColor, columns, rows } = screen()
+    if (isLive) yield* Effect.acquireRelease(writeOut(ENTER), () => Effect.ignore(writeOut(LEAVE)))
+    for (let drawn = ""; ; yield* Effect.sleep(REFRESH_MS)) {
+      const lines = yield* onBoard(() =>
+        boardLines(board, { columns: columns(), rows: rows() }, painter(hasColor), Date.now()),
+      )
+      const frame = isLive
+        ? `\x1b[H${lines.map((line) => `\x1b[2K${line}\n`).join("")}\x1b[J`
+        : `${lines.join("\n")}\n\n`
+      if (frame !== drawn) yield* writeOut(frame)
+      drawn = frame
+    }
+  }),
+})

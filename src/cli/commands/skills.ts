@@ -1,0 +1,35 @@
+import * as Args from "@effect/cli/Args"
+import * as Options from "@effect/cli/Options"
+import * as Effect from "effect/Effect"
+import { loadSkills } from "../../prompt/skills.ts"
+import { diagnose, printJson, printLines } from "../../sinks/stdio.ts"
+import { table } from "../../sinks/style.ts"
+import { defineTask, type Group } from "../command.ts"
+import { json, profile } from "../flags.ts"
+import { attempt, settingsOf } from "../support.ts"
+
+const list = defineTask({
+  summary: "List the skills that a run can load",
+  flags: Options.all({ profile, json }),
+  args: Args.none,
+  run: Effect.fnUntraced(function* (flags) {
+    const settings = yield* settingsOf(flags.profile)
+    const { usable, broken, roots } = yield* attempt(() => loadSkills(settings))
+    const pinned = settings.config.skills?.auto_load ?? []
+    const rows = usable.map(({ name, id, description, folder }) => ({
+      name,
+      description,
+      path: folder,
+      pinned: pinned.includes(name) || pinned.includes(id),
+    }))
+    for (const { problem } of broken) diagnose(`warning: A skill is left out. ${problem}`)
+    if (flags.json) return yield* printJson(rows)
+    const lines = table([
+      ["NAME", "PINNED", "DESCRIPTION"],
+      ...rows.map((row) => [row.name, row.pinned ? "yes" : "", row.description]),
+    ])
+    yield* printLines(rows.length ? lines : [`There are no skills in ${roots.join(", ")}.`])
+  }),
+})
+
+export const skills: Group = { list }

@@ -1,0 +1,77 @@
+import { existsSync } from "node:fs"
+import * as Args from "@effect/cli/Args"
+import * as Options from "@effect/cli/Options"
+import * as Effect from "effect/Effect"
+import { findHome } from "../../config/home.ts"
+import { isAlive } from "../../process/owner.ts"
+import type { Processes } from "../../process/processes.ts"
+import { printJson, printLines } from "../../sinks/stdio.ts"
+import { table } from "../../sinks/style.ts"
+import { withoutGitLocation } from "../../workspace/git.ts"
+import { inspectWorktree, listWorktrees, removeWorktree, type Worktree } from "../../workspace/worktree.ts"
+import { defineTask, type Group } from "../command.ts"
+import { json, profile } from "../flags.ts"
+import { attempt } from "../support.ts"
+
+type State = "running" | "gone" | "untouched" | "has work" | "unknown"
+
+const env = withoutGitLocation(process.env)
+
+const stateOf = (tree: Worktree): Effect.Effect<State, never, Processes> => {
+  if (isAlive(tree.owner)) return Effect.succeed("running")
+  if (!existsSync(tree.path)) return Effect.succeed("gone")
+  return Effect.match(inspectWorktree(tree, env), {
+    onFailure: () => "unknown",
+    onSuccess: ({ isUntouched }) => (isUntouched ? "untouched" : "has work"),
+  })
+}
+
+const survey = Effect.fnUntraced(function* (name: string | undefined) {
+  const home = yield* findHome(name)
+  return yield* Effect.forEach(
+    yield* attempt(() => listWorktrees(home)),
+    (tree) => Effect.map(stateOf(tree), (state) => ({ tree, state })),
+    { concurrency: 4 },
+  )
+})
+
+const list = defineTask({
+  summary: "List the worktrees that runs have kept",
+  flags: Options.all({ profile, json }),
+  args: Args.none,
+  run: Effect.fnUntraced(function* (flags) {
+    const rows = (yield* survey(flags.profile)).map(({ tree: { path, branch, base, repository }, state }) => ({
+      path,
+      branch,
+      base,
+      repository,
+      state,
+    }))
+    if (flags.json) return yield* printJson(rows)
+    yield* printLines(
+      rows.length
+        ? table([["BRANCH", "STATE", "PATH"], ...rows.map(({ branch, state, path }) => [branch, state, path])])
+        : ["There are no worktrees."],
+    )
+  }),
+})
+
+const prune = defineTask({
+  summary: "Remove the worktrees that are proven to hold no work",
+  flags: Options.all({ profile }),
+  args: Args.none,
+  run: Effect.fnUntraced(function* (flags) {
+    for (const { tree, state } of yield* survey(flags.profile)) {
+      const outcome =
+        state === "untouched" || state === "gone"
+          ? yield* Effect.match(removeWorktree(tree, env), {
+              onSuccess: () => "removed",
+              onFailure: ({ message }) => `kept (${message})`,
+            })
+          : `kept (${state})`
+      yield* printLines([`${tree.path}: ${outcome}`])
+    }
+  }),
+})
+
+export const worktree: Group = { list, prune }

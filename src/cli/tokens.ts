@@ -1,0 +1,94 @@
+import { parseArgs } from "node:util"
+import * as AutoCorrect from "@effect/cli/AutoCorrect"
+import * as CliConfig from "@effect/cli/CliConfig"
+import * as Options from "@effect/cli/Options"
+import type * as Usage from "@effect/cli/Usage"
+import * as Either from "effect/Either"
+import * as Option from "effect/Option"
+import { UsageError } from "../domain/command-error.ts"
+
+// @effect/cli declares, validates and completes our flags, but its tokenizer can't take a query as typed (newlines,
+// leading dashes), flags on either side of a command, or clusters. Node's can.
+
+export const CLI_CONFIG: CliConfig.CliConfig = CliConfig.make({ isCaseSensitive: true })
+
+interface Flag {
+  readonly name: string
+  readonly short: string | undefined
+  readonly takesValue: boolean
+  readonly repeats: boolean
+}
+
+export interface Tokens {
+  /** By long name, with its dashes. A toggle's list is empty. */
+  readonly flags: Map<string, Array<string>>
+  readonly positionals: Array<string>
+}
+
+const flagsIn = (usage: Usage.Usage, repeats = false): Array<Flag> => {
+  switch (usage._tag) {
+    case "Named": {
+      const [short, long = ""] = [/^-[^-]/, /^--/].map((form) => usage.names.find((name) => form.test(name)))
+      return [{ name: long.slice(2), short: short?.slice(1), takesValue: Option.isSome(usage.acceptedValues), repeats }]
+    }
+    case "Optional":
+    case "Repeated":
+      return flagsIn(usage.usage, repeats || usage._tag === "Repeated")
+    case "Concat":
+      return [...flagsIn(usage.left), ...flagsIn(usage.right)]
+    default:
+      return []
+  }
+}
+
+const scan = (
+  argv: ReadonlyArray<string>,
+  flags: ReadonlyArray<Flag>,
+): NonNullable<ReturnType<typeof parseArgs>["tokens"]> => {
+  const options = flags.map(
+    ({ name, short, takesValue }) =>
+      [name, { type: takesValue ? "string" : "boolean", ...(short && { short }) }] as const,
+  )
+  return parseArgs({ args: [...argv], options: Object.fromEntries(options), strict: false, tokens: true }).tokens
+}
+
+/** Where the first argument is that is neither a flag nor a flag's value. */
+export const firstWordAt = (argv: ReadonlyArray<string>, options: Options.Options<unknown>): number | undefined =>
+  scan(argv, flagsIn(Options.getUsage(options))).find(({ kind }) => kind === "positional")?.index
+
+export const didYouMean = (typed: string, known: ReadonlyArray<string>): string => {
+  const distanceTo = (name: string): number =>
+    typed.length > 4 && name.startsWith(typed)
+      ? 1
+      : AutoCorrect.levensteinDistance(typed.slice(0, 40), name, CliConfig.defaultConfig)
+  const [nearest] = known.filter((name) => distanceTo(name) <= 2).sort((a, b) => distanceTo(a) - distanceTo(b))
+  return nearest && typed.length > 2 ? ` Did you mean ${nearest}?` : ""
+}
+
+/** These take any text, even none or what looks like a flag. */
+const FREE_TEXT = ["query", "prompt", "body"]
+
+/** Of a flag that doesn't repeat, the last value counts. */
+export const tokenize = (
+  argv: ReadonlyArray<string>,
+  options: Options.Options<unknown>,
+): Either.Either<Tokens, UsageError> => {
+  const known = flagsIn(Options.getUsage(options))
+  const names = known.map(({ name }) => `--${name}`)
+  const tokens: Tokens = { flags: new Map(), positionals: [] }
+  for (const token of scan(argv, known)) {
+    if (token.kind === "positional") tokens.positionals.push(token.value)
+    if (token.kind !== "option") continue
+    const { rawName, value, inlineValue } = token
+    const flag = known.find(({ name }) => name === token.name)
+    if (!flag) return Either.left(new UsageError({ message: `Unknown flag ${rawName}.${didYouMean(rawName, names)}` }))
+    const isAnotherFlag =
+      !inlineValue && known.some(({ name, short }) => value?.split("=")[0] === `--${name}` || value === `-${short}`)
+    // An empty value is most often an unset variable, and `--verify ""` must not pass for a check.
+    const isMissing = value === undefined || (!FREE_TEXT.includes(flag.name) && (isAnotherFlag || value.trim() === ""))
+    if (flag.takesValue && isMissing) return Either.left(new UsageError({ message: `${rawName} needs a value.` }))
+    const earlier = flag.repeats ? (tokens.flags.get(`--${flag.name}`) ?? []) : []
+    tokens.flags.set(`--${flag.name}`, value === undefined ? earlier : [...earlier, value])
+  }
+  return Either.right(tokens)
+}
