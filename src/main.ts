@@ -21,13 +21,12 @@ const dieBySigint = (): void => {
   process.kill(process.pid, "SIGINT")
 }
 
-dispatch(process.argv.slice(2)).pipe(
-  Effect.tap(withGrace(flushDiagnostics, STALLED_STDERR_MS)),
-  Effect.andThen(({ code, isForPrograms }) => {
-    const isCtrlC = code === EXIT.interrupted && interrupts.received()?.reason === "sigint"
-    if (isCtrlC && !isForPrograms && [0, 1, 2].some(isatty)) dieBySigint()
-    process.exit(code)
-  }),
-  Effect.provideService(Interrupts, interrupts),
-  Effect.runFork,
-)
+const main = Effect.gen(function* () {
+  const { code, isForPrograms } = yield* dispatch(process.argv.slice(2))
+  yield* withGrace(flushDiagnostics, STALLED_STDERR_MS)
+  const isCtrlC = code === EXIT.interrupted && interrupts.received()?.reason === "sigint"
+  if (isCtrlC && !isForPrograms && [0, 1, 2].some(isatty)) dieBySigint()
+  process.exit(code)
+})
+
+Effect.runFork(Effect.provideService(main, Interrupts, interrupts))
