@@ -1,50 +1,39 @@
-// Builds dist/: the launcher, the main bundle, a bundle for each heavy library, and the stream's schema and types.
+// Builds dist/: the launcher, the chunks that it loads, and the stream's schema and types.
 import { execFileSync } from "node:child_process"
-import { createHash } from "node:crypto"
 import fs from "node:fs"
-import { build } from "esbuild"
 import { compile } from "json-schema-to-typescript"
-
-/** Libraries that few runs use. Each gets a file of its own, so that the rest never read it. */
-const VENDORS = {
-  mcp: /^@modelcontextprotocol\/sdk\//,
-  ajv: /^ajv(-formats)?(\/|$)/,
-  proxy: /^(https?-proxy-agent|proxy-from-env)$/,
-  bullmq: /^(bullmq|ioredis)$/,
-}
+import { build } from "rolldown"
 
 const manifest = JSON.parse(fs.readFileSync("package.json", "utf8"))
-const common = {
-  bundle: true,
-  minify: !process.env.HERMES_DEBUG_BUILD,
-  platform: "node",
-  format: "cjs",
-  target: "node20.19",
-  mainFields: ["module", "main"],
-  // A vm.Script can't use import(), so lazy loading becomes require().
-  supported: { "dynamic-import": false },
-  external: [...Object.keys(manifest.dependencies), "msgpackr-extract"],
-  legalComments: "none",
-  metafile: true,
-  logLevel: "warning",
-}
 
-const imported = new Map()
-const splitVendors = {
-  name: "split-vendors",
-  setup: (bundler) => {
-    for (const [name, filter] of Object.entries(VENDORS))
-      bundler.onResolve({ filter }, ({ path }) => {
-        imported.set(name, new Set(imported.get(name)).add(path))
-        return { path: `./vendor/${name}.cjs`, external: true }
-      })
+/** The launcher reads chunks as Latin-1, which is quickest. Past ASCII, only strings and patterns hold anything. */
+const asciiOnly = {
+  name: "ascii-only",
+  generateBundle: (_, chunks) => {
+    for (const chunk of Object.values(chunks))
+      chunk.code = chunk.code.replace(
+        /[\u0080-\uffff]/g,
+        (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
+      )
   },
 }
 
+const bundle = (input, output, define = {}) =>
+  build({
+    input,
+    platform: "node",
+    external: [...Object.keys(manifest.dependencies), "msgpackr-extract"],
+    resolve: { mainFields: ["module", "main"] },
+    transform: { target: "node20.19", define },
+    plugins: [asciiOnly],
+    // A vm.Script can't use import(), so lazy loading becomes require().
+    output: { format: "cjs", dynamicImportInCjs: false, minify: !process.env.NO_MINIFY, comments: false, ...output },
+  })
+
 /** The licences of the bundled packages ask that their texts travel with the code. */
-const notices = (results) => {
-  const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs))
-  const folders = new Set(inputs.flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []))
+const notices = (chunks) => {
+  const modules = chunks.flatMap((chunk) => chunk.moduleIds)
+  const folders = new Set(modules.flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []))
   return [...folders].sort().map((folder) => {
     const { name, version, license } = JSON.parse(fs.readFileSync(`${folder}/package.json`, "utf8"))
     const file = fs.readdirSync(folder).find((each) => /^licen[cs]e/i.test(each))
@@ -53,30 +42,17 @@ const notices = (results) => {
 }
 
 fs.rmSync("dist", { recursive: true, force: true })
-const main = await build({ ...common, entryPoints: ["src/main.ts"], outfile: "dist/main.cjs", plugins: [splitVendors] })
-// The launcher reads the bundle as Latin-1. esbuild escapes strings, but leaves regular expressions as they are.
-const bundle = fs
-  .readFileSync("dist/main.cjs", "utf8")
-  .replace(/[\u0080-\uffff]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`)
-fs.writeFileSync("dist/main.cjs", bundle)
-
-const vendors = await Promise.all(
-  Array.from(imported, ([name, paths]) => {
-    const contents = Array.from(paths, (path) => `Object.assign(exports, require("${path}"))`)
-      .sort()
-      .join("\n")
-    return build({ ...common, stdin: { contents, resolveDir: "." }, outfile: `dist/vendor/${name}.cjs` })
-  }),
-)
-fs.writeFileSync("dist/THIRD-PARTY-NOTICES.txt", notices([main, ...vendors]).join(`\n${"-".repeat(80)}\n`))
-
-await build({
-  ...common,
-  entryPoints: ["src/launcher.ts"],
-  outfile: manifest.bin.hermes,
-  banner: { js: "#!/usr/bin/env node" },
-  define: { BUILD_ID: JSON.stringify(createHash("sha256").update(bundle).digest("hex").slice(0, 16)) },
+// A chunk's name holds a hash of its code, which makes it the key of its code cache too.
+const names = "[name]-[hash:12].cjs"
+const { output: chunks } = await bundle("src/main.ts", {
+  dir: "dist/chunks",
+  entryFileNames: names,
+  chunkFileNames: names,
 })
+fs.writeFileSync("dist/THIRD-PARTY-NOTICES.txt", notices(chunks).join(`\n${"-".repeat(80)}\n`))
+
+const MAIN_CHUNK = JSON.stringify(chunks.find((chunk) => chunk.isEntry).fileName)
+await bundle("src/launcher.ts", { file: manifest.bin.hermes, postBanner: "#!/usr/bin/env node" }, { MAIN_CHUNK })
 fs.chmodSync(manifest.bin.hermes, 0o755)
 
 // With a home that doesn't exist, the command stores nothing.

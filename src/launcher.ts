@@ -1,34 +1,34 @@
 import * as fs from "node:fs"
-import { createRequire } from "node:module"
 import { homedir } from "node:os"
-import { dirname, join } from "node:path"
+import { basename, join } from "node:path"
 import { Script } from "node:vm"
 import { crc32 } from "node:zlib"
 
-// The `hermes` executable. It runs the bundle of `main.ts` with V8's code cache, which saves a third of a short run.
+// The `hermes` executable. It runs the chunks of `main.ts` with V8's code cache, which saves a third of a short run.
 // The cache is an optimisation only: whatever is wrong with it, the run goes on without.
 
-/** A digest of the bundle, set by the build. */
-declare const BUILD_ID: string
+/** Set by the build. */
+declare const MAIN_CHUNK: string
 
-// A signal that comes while the bundle loads waits for the handlers in it.
+// A signal that comes while the code loads waits for the handlers in it.
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => {})
+// No stack is ever shown, and the first one to be read costs a pass over all the source.
+Error.stackTraceLimit = 0
 
 const CHECKSUM_BYTES = 4
 const STALE_MS = 7 * 24 * 3600 * 1000
 
-const bundle = join(__dirname, "main.cjs")
 const home = process.env.HERMES_HOME?.replace(/^~(?=\/|$)/, homedir) || join(homedir(), ".hermes")
-// A cache holds the functions that its run used, so runs of the agent have one of their own.
+const cacheFolder = join(home, "headless", "cache")
+// A cache holds the functions that its run used, so runs of the agent have their own.
 const use = process.argv.some((arg) => arg === "chat" || arg === "-z") ? "chat" : "other"
-const cache = join(home, "headless", "cache", `${BUILD_ID}-${process.version}-${process.arch}-${use}.v8`)
 
 /** V8 checks neither who wrote its cache nor whether it is whole. */
-const readCache = (): Buffer | undefined => {
+const readCache = (path: string): Buffer | undefined => {
   try {
-    const { uid, mode } = fs.statSync(cache)
+    const { uid, mode } = fs.statSync(path)
     if (uid !== process.getuid?.() || mode & 0o022) return undefined
-    const stored = fs.readFileSync(cache)
+    const stored = fs.readFileSync(path)
     const data = stored.subarray(0, -CHECKSUM_BYTES)
     return crc32(data) === stored.readUInt32LE(data.length) ? data : undefined
   } catch {
@@ -36,25 +36,52 @@ const readCache = (): Buffer | undefined => {
   }
 }
 
-const writeCache = (data: Buffer): void => {
-  const [folder, draft] = [dirname(cache), `${cache}.${process.pid}`]
+const writeCache = (path: string, data: Buffer): void => {
   const checksum = Buffer.alloc(CHECKSUM_BYTES)
   checksum.writeUInt32LE(crc32(data))
-  fs.mkdirSync(folder, { recursive: true, mode: 0o700 })
-  for (const name of fs.readdirSync(folder))
-    if (Date.now() - fs.statSync(join(folder, name)).mtimeMs > STALE_MS) fs.rmSync(join(folder, name))
-  fs.writeFileSync(draft, Buffer.concat([data, checksum]), { mode: 0o600 })
-  fs.renameSync(draft, cache)
+  fs.writeFileSync(`${path}.${process.pid}`, Buffer.concat([data, checksum]), { mode: 0o600 })
+  fs.renameSync(`${path}.${process.pid}`, path)
 }
 
-const cachedData = readCache()
-// The build escapes all but ASCII, and Latin-1 is the quickest way to read that.
-const source = `(function (require, __dirname) {${fs.readFileSync(bundle, "latin1")}\n})`
-const script = new Script(source, { filename: bundle, cachedData })
-if (!cachedData || script.cachedDataRejected)
-  process.on("exit", (code) => {
-    try {
-      if (code === 0 && fs.existsSync(home)) writeCache(script.createCachedData())
-    } catch {}
-  })
-script.runInThisContext()(createRequire(bundle), __dirname)
+const scripts = new Map<string, Script>()
+let isCacheComplete = true
+
+process.on("exit", (code) => {
+  // In another user's home (under sudo, say), a private folder of ours would lock its owner out.
+  try {
+    if (code !== 0 || isCacheComplete || fs.statSync(home).uid !== process.getuid?.()) return
+    fs.mkdirSync(cacheFolder, { recursive: true, mode: 0o700 })
+    // A run that needed a new chunk also used more of the old ones, so all are stored again.
+    for (const [path, script] of scripts) writeCache(path, script.createCachedData())
+    for (const path of fs.readdirSync(cacheFolder).map((name) => join(cacheFolder, name)))
+      if (Date.now() - fs.statSync(path).mtimeMs > STALE_MS) fs.rmSync(path)
+  } catch {}
+})
+
+const chunks = new Map<string, { readonly exports: unknown }>()
+
+/** Built-in modules that take milliseconds to load, and that many runs import but never use. */
+const ON_FIRST_USE = /^node:(child_process|crypto|https|tls|tty)$/
+
+const onFirstUse = (name: string): unknown =>
+  Object.create(new Proxy({}, { get: (_, key) => (key === "__esModule" ? undefined : require(name)[key]) }))
+
+const load = (name: string): unknown => {
+  if (ON_FIRST_USE.test(name)) return onFirstUse(name)
+  if (!name.startsWith("./")) return require(name)
+  const loaded = chunks.get(name)
+  if (loaded) return loaded.exports
+  const chunk = { exports: {} }
+  chunks.set(name, chunk)
+  const filename = join(__dirname, "chunks", name)
+  const cache = join(cacheFolder, `${basename(name, ".cjs")}-${process.version}-${process.arch}-${use}.v8`)
+  const cachedData = readCache(cache)
+  const source = `(function (exports, require, module, __filename) {${fs.readFileSync(filename, "latin1")}\n})`
+  const script = new Script(source, { filename, cachedData })
+  scripts.set(cache, script)
+  isCacheComplete &&= script.cachedDataRejected === false
+  script.runInThisContext()(chunk.exports, load, chunk, filename)
+  return chunk.exports
+}
+
+load(`./${MAIN_CHUNK}`)

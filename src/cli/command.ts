@@ -7,7 +7,6 @@ import * as Path from "@effect/platform/Path"
 import * as Terminal from "@effect/platform/Terminal"
 import * as Effect from "effect/Effect"
 import * as HashMap from "effect/HashMap"
-import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
 import { type Refused, UsageError } from "../domain/command-error.ts"
 import type { Failure } from "../domain/failure.ts"
@@ -52,11 +51,18 @@ interface Definition<Flags, Words, Result, R> {
 
 export const plainText = (doc: HelpDoc.HelpDoc): string => stripVTControlCharacters(HelpDoc.toAnsiText(doc)).trim()
 
+const absent = Effect.dieMessage("No flag prompts.")
+const noTerminal: Terminal.Terminal = { columns: absent, rows: absent, isTTY: absent, readInput: absent, readLine: absent, display: () => absent }
+
 /** @effect/cli's types ask for these, for path flags and prompts. We declare neither, so we don't load the real ones. */
 const withoutPlatform = <A, E>(
   parse: Effect.Effect<A, E, FileSystem.FileSystem | Path.Path | Terminal.Terminal>,
 ): Effect.Effect<A, E> =>
-  Effect.provide(parse, Layer.mergeAll(FileSystem.layerNoop({}), Path.layer, Layer.mock(Terminal.Terminal, {})))
+  parse.pipe(
+    Effect.provideService(FileSystem.FileSystem, FileSystem.makeNoop({})),
+    Effect.provide(Path.layer),
+    Effect.provideService(Terminal.Terminal, noTerminal),
+  )
 
 const help = toggle("-h, --help", "Show this help")
 

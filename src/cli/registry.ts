@@ -1,8 +1,9 @@
 import type { Registry } from "./command.ts"
+import { chat } from "./commands/chat.ts"
 
-/** Each command loads only when it is used. */
+/** Every command but `chat` loads only when it is used. */
 export const COMMANDS: Registry = {
-  chat: { summary: "Run the agent", load: async () => (await import("./commands/chat.ts")).chat },
+  chat: { summary: "Run the agent", load: async () => chat },
   doctor: { summary: "Check that a run would start", load: async () => (await import("./commands/doctor.ts")).doctor },
   report: { summary: "Summarize a run's stream", load: async () => (await import("./commands/report.ts")).report },
   sessions: {

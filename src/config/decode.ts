@@ -50,7 +50,13 @@ const mismatchOf = (issue: ParseResult.ParseIssue, path: ReadonlyArray<PropertyK
   if (issue._tag === "Transformation") return mismatchOf(issue.issue, path)
   if (issue._tag === "Missing" || issue._tag === "Unexpected") return at("given")
   const inner = issue._tag === "Composite" ? [issue.issues].flat().find(({ _tag }) => _tag === "Pointer") : undefined
-  return inner ? mismatchOf(inner, path) : at(String(issue.ast).replace(/^ReadonlyArray<.*|^\{.*/s, "a list or a map"))
+  return inner
+    ? mismatchOf(inner, path)
+    : at(
+        String(issue.ast)
+          .replace(/^(ReadonlyArray<|\[).*/s, "a list")
+          .replace(/^\{.*/s, "a map of keys"),
+      )
 }
 
 const decode = Schema.decodeUnknownEither(Config)

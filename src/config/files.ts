@@ -1,10 +1,10 @@
-import { randomUUID } from "node:crypto"
 import * as fs from "node:fs"
 import { homedir } from "node:os"
 import { basename, dirname, join, resolve, sep } from "node:path"
 import { hasProperty } from "effect/Predicate"
 import { messageOf } from "../domain/failure.ts"
 import { LIMITS, MIB } from "../domain/limits.ts"
+import { randomHex } from "../domain/random.ts"
 import { decodeUtf8, withUnixLines } from "../domain/text.ts"
 
 export const errorCode = (error: unknown): string | undefined =>
@@ -65,7 +65,7 @@ export const writeAtomically = (path: string, content: string | Uint8Array, newF
   if (old && !old.isFile()) throw new Error(`${path} is not a regular file`)
   if (old) fs.accessSync(target, fs.constants.W_OK)
   fs.mkdirSync(dirname(target), { recursive: true })
-  const draft = join(dirname(target), `.hermes-${randomUUID()}`)
+  const draft = join(dirname(target), `.hermes-${randomHex(16)}`)
   try {
     fs.writeFileSync(draft, content, { mode: old ? 0o600 : newFileMode })
     if (old && process.getuid?.() === 0) fs.chownSync(draft, old.uid, old.gid)

@@ -48,13 +48,14 @@ const TextMap = Schema.Record({
   value: Schema.Union(Text, Schema.transform(Schema.Boolean, Schema.String, { decode: String, encode: isTruthy })),
 })
 
+/** A map whose keys may all be left out. It is built when first used, as most configs have few sections. */
 const section = <Fields extends Schema.Struct.Fields>(
-  fields: Fields,
+  fields: () => Fields,
 ): Schema.Schema<
   Partial<Schema.Struct.Type<Fields>>,
   Partial<Schema.Struct.Encoded<Fields>>,
   Schema.Struct.Context<Fields>
-> => Schema.partialWith(Schema.Struct(fields), { exact: true }).annotations({ identifier: "a map of keys" })
+> => Schema.suspend(() => Schema.partialWith(Schema.Struct(fields()), { exact: true }))
 
 const TurnLimit = Schema.transform(
   Schema.Union(Count, Schema.Literal(-1, "-1", "none", "unlimited", "inf")).annotations({
@@ -71,7 +72,7 @@ const Effort = Schema.Literal("none", "minimal", "low", "medium", "high", "xhigh
 export type Effort = typeof Effort.Type
 
 /** One shape for `model`, `providers.*`, `custom_providers[]` and `fallback_providers[]`, under all upstream's names. */
-const ModelEntry = section({
+const ModelEntry = section(() => ({
   provider: Text,
   name: Text,
   default: Text,
@@ -95,10 +96,10 @@ const ModelEntry = section({
     cache_read: Schema.optional(NonNegative),
     cache_write: Schema.optional(NonNegative),
   }),
-})
+}))
 export type ModelEntry = typeof ModelEntry.Type
 
-const McpServer = section({
+const McpServer = section(() => ({
   command: Text,
   args: Texts,
   env: TextMap,
@@ -109,20 +110,20 @@ const McpServer = section({
   required: Flag,
   timeout: Positive,
   connect_timeout: Positive,
-  tools: section({ include: Names, exclude: Names }),
-})
+  tools: section(() => ({ include: Names, exclude: Names })),
+}))
 export type McpServer = typeof McpServer.Type
 
 export const isApiMode: (value: unknown) => value is ApiMode = Schema.is(ApiMode)
 
 /** The keys of `config.yaml` that we use. Any other key is left alone. */
-export const Config = section({
+export const Config = section(() => ({
   model: ModelEntry,
   providers: Schema.Record({ key: Schema.String, value: ModelEntry }),
   custom_providers: Schema.Array(ModelEntry),
   fallback_providers: Schema.Array(ModelEntry),
-  fallback_model: Schema.ArrayEnsure(ModelEntry),
-  agent: section({
+  fallback_model: Schema.suspend(() => Schema.ArrayEnsure(ModelEntry)),
+  agent: section(() => ({
     max_turns: TurnLimit,
     run_budget_seconds: Positive,
     token_budget: Positive,
@@ -136,29 +137,29 @@ export const Config = section({
     output_schema: Text,
     fail_on_denial: Flag,
     tempfail: Flag,
-  }),
+  })),
   toolsets: Names,
-  platform_toolsets: section({ cli: Names }),
-  terminal: section({ backend: Text, timeout: Positive, env_passthrough: Names }),
-  sandbox: section({ mode: Schema.Literal("off", "read-only", "workspace-write"), network: Flag }),
-  approvals: section({
+  platform_toolsets: section(() => ({ cli: Names })),
+  terminal: section(() => ({ backend: Text, timeout: Positive, env_passthrough: Names })),
+  sandbox: section(() => ({ mode: Schema.Literal("off", "read-only", "workspace-write"), network: Flag })),
+  approvals: section(() => ({
     mode: Schema.Literal("smart", "manual", "off", false),
     single_query_mode: Schema.Literal("deny", "approve"),
     deny: Texts,
-  }),
+  })),
   command_allowlist: Texts,
-  skills: section({ auto_load: Names, external_dirs: Texts, disabled: Names }),
-  memory: section({
+  skills: section(() => ({ auto_load: Names, external_dirs: Texts, disabled: Names })),
+  memory: section(() => ({
     memory_enabled: Flag,
     user_profile_enabled: Flag,
     memory_char_limit: Count,
     user_char_limit: Count,
-  }),
+  })),
   context_file_max_chars: Count,
-  compression: section({ enabled: Flag }),
-  checkpoints: section({ enabled: Flag, max_total_size_mb: NonNegative, max_file_size_mb: NonNegative }),
+  compression: section(() => ({ enabled: Flag })),
+  checkpoints: section(() => ({ enabled: Flag, max_total_size_mb: NonNegative, max_file_size_mb: NonNegative })),
   worktree: Flag,
   mcp_servers: Schema.Record({ key: Schema.String, value: McpServer }),
-  kanban: section({ failure_limit: Count, patience_seconds: Positive }),
-})
+  kanban: section(() => ({ failure_limit: Count, patience_seconds: Positive })),
+}))
 export type Config = typeof Config.Type

@@ -26,7 +26,9 @@ export const clip = (text: string, limit: number, marker = "\n[…]\n"): string 
 
 /** Text that a terminal shows and does not obey: no escape sequence, control character or direction override. */
 export const printable = (text: string): string =>
-  stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, "")
+  /[^\n\t -~]/.test(text)
+    ? stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, "")
+    : text
 
 /** A printable single line of at most `width` code points. */
 export const oneLine = (text: string, width: number): string => {

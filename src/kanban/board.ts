@@ -1,7 +1,7 @@
-import { randomUUID } from "node:crypto"
 import * as Schema from "effect/Schema"
 import { Refused } from "../domain/command-error.ts"
 import { toJson } from "../domain/json.ts"
+import { randomHex } from "../domain/random.ts"
 import { advance, Card, type CardEvent, Report } from "./card.ts"
 import { Cooldown, coolDown, profileOf } from "./cooldown.ts"
 import type { Database } from "./database.ts"
@@ -100,7 +100,7 @@ export class Board {
         workspace_path: null,
         branch: null,
       }
-      const card: Card = { id: `t_${randomUUID().slice(-12)}`, ...fields, created_at: now, status: "todo", ...blank }
+      const card: Card = { id: `t_${randomHex(12)}`, ...fields, created_at: now, status: "todo", ...blank }
       this.db.run("INSERT INTO cards (doc) VALUES (?)", toJson(card))
       for (const parent of card.parents) this.db.run("INSERT INTO links VALUES (?, ?)", this.card(parent).id, card.id)
       return this.promote(card)

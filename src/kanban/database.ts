@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
@@ -7,6 +6,7 @@ import Libsql from "libsql"
 import { type Home, makePrivateFolder, storePath } from "../config/home.ts"
 import { Refused } from "../domain/command-error.ts"
 import { messageOf } from "../domain/failure.ts"
+import { randomHex } from "../domain/random.ts"
 
 type Parameter = string | number
 
@@ -86,7 +86,7 @@ const migrate = (sqlite: Libsql.Database, database: Database): void => {
   database.transaction(() => {
     for (const migration of MIGRATIONS.slice(version())) sqlite.exec(migration)
     sqlite.exec(`PRAGMA user_version = ${MIGRATIONS.length}`)
-    database.run("INSERT INTO board SELECT ? WHERE NOT EXISTS (SELECT 1 FROM board)", randomUUID())
+    database.run("INSERT INTO board SELECT ? WHERE NOT EXISTS (SELECT 1 FROM board)", randomHex(16))
   })
 }
 

@@ -1,9 +1,9 @@
-import { randomUUID } from "node:crypto"
 import * as fs from "node:fs"
 import { dirname, join, relative } from "node:path"
 import * as Effect from "effect/Effect"
 import { findGitRoot, realPath, resolvePath } from "../config/files.ts"
 import { type Home, makePrivateFolder } from "../config/home.ts"
+import { randomHex } from "../domain/random.ts"
 import { ProcessError, tryFiles } from "../process/processes.ts"
 import { type GitEffect, gitIn, withoutGitLocation } from "../workspace/git.ts"
 import { openWorktree } from "../workspace/worktree.ts"
@@ -60,7 +60,7 @@ const openClone = (path: string, source: string, attempt: Attempt): GitEffect<Ca
     yield* git(["fetch", "--quiet", "origin", "--", attempt.branch ?? ref])
     const start = yield* git(["rev-parse", "FETCH_HEAD^{commit}"])
     // A branch for each delivery, so that a host that has lost its lock can't push over the accepted work.
-    const branch = `hermes/${attempt.id}-${attempt.run}-${randomUUID().slice(0, 4)}`
+    const branch = `hermes/${attempt.id}-${attempt.run}-${randomHex(4)}`
     yield* git(["checkout", "--quiet", "-b", branch, start])
     const handBack = Effect.gen(function* () {
       yield* commitAll

@@ -1,9 +1,9 @@
-import { randomUUID } from "node:crypto"
 import type { NonEmptyReadonlyArray } from "effect/Array"
 import * as Effect from "effect/Effect"
 import { Events, type RunEvent, type Setback } from "../domain/events.ts"
 import type { Failure } from "../domain/failure.ts"
 import type { ToolCall } from "../domain/message.ts"
+import { randomHex } from "../domain/random.ts"
 import { countCodePoints } from "../domain/text.ts"
 import type { ModelService, Prompt, Reply } from "./model.ts"
 import type { Provider } from "./provider.ts"
@@ -19,7 +19,7 @@ export const liveModel = ([first, ...fallbacks]: NonEmptyReadonlyArray<Provider>
 
   /** Servers leave out ids and names, reuse ids, and send nothing for "no arguments". */
   const tidy = (call: ToolCall, used: Set<string>): ToolCall => {
-    const id = call.id && !used.has(call.id) ? call.id : `call_${randomUUID().slice(-12)}`
+    const id = call.id && !used.has(call.id) ? call.id : `call_${randomHex(12)}`
     used.add(id)
     return { id, name: call.name || "unknown", arguments: call.arguments.trim() || "{}" }
   }

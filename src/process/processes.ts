@@ -1,5 +1,4 @@
 import { type ChildProcess, type StdioOptions, spawn } from "node:child_process"
-import { randomUUID } from "node:crypto"
 import * as fs from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
@@ -13,6 +12,7 @@ import type * as Scope from "effect/Scope"
 import type { Env } from "../config/settings.ts"
 import { messageOf } from "../domain/failure.ts"
 import { Interrupts } from "../domain/interrupts.ts"
+import { randomHex } from "../domain/random.ts"
 import { signal, survivors, type Tree } from "./survivors.ts"
 import { startWatchdog, type Watchdog } from "./watchdog.ts"
 
@@ -79,7 +79,7 @@ const endTree = Effect.fnUntraced(function* (
 export const makeProcesses: Effect.Effect<ProcessScope, never, Scope.Scope | Interrupts> = Effect.gen(function* () {
   const interrupts = yield* Interrupts
   // The name is unique, not just the value, so that a nested run adds its marker and keeps ours.
-  const variable = `HERMES_RUN_${randomUUID().slice(0, 8)}`
+  const variable = `HERMES_RUN_${randomHex(8)}`
   const groups = new Set<number>()
   const leaderless = new Set<number>()
   let spawned = 0

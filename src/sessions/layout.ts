@@ -1,7 +1,8 @@
-import { randomUUID } from "node:crypto"
 import { join } from "node:path"
+import * as Hash from "effect/Hash"
 import { listFolder } from "../config/files.ts"
-import { digestOf, type Home, storePath } from "../config/home.ts"
+import { type Home, storePath } from "../config/home.ts"
+import { randomHex } from "../domain/random.ts"
 
 // A session is a folder. Each run of it creates the next numbered record, which is at once its claim on the session
 // and a fresh start after whatever torn line the last run left.
@@ -12,7 +13,7 @@ export const SESSION_ID = /^\d{8}_\d{6}_[0-9a-f]{6}$/
 
 export const newSessionId = (now: Date = new Date()): string => {
   const local = new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString()
-  return `${local.slice(0, 19).replace(/[-:]/g, "").replace("T", "_")}_${randomUUID().slice(0, 6)}`
+  return `${local.slice(0, 19).replace(/[-:]/g, "").replace("T", "_")}_${randomHex(6)}`
 }
 
 /** The day on which a session began, as YYYY-MM-DD. */
@@ -31,5 +32,6 @@ export const runNumbers = (folder: string): Array<number> =>
     .map((name) => Number.parseInt(name, 10))
     .sort((a, b) => a - b)
 
-/** The ids of the sessions run in a working folder, a line each, so that `--continue` reads one file. */
-export const folderIndexPath = (home: Home, folder: string): string => storePath(home, "folders", digestOf(folder))
+/** The ids of the sessions run in a folder (and in any with the same hash), so that `--continue` reads one file. */
+export const folderIndexPath = (home: Home, folder: string): string =>
+  storePath(home, "folders", (Hash.string(folder) >>> 0).toString(16))

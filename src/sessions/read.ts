@@ -89,7 +89,7 @@ export const findSession = (home: Home, id: string): SessionSummary => {
 
 export const latestSessionIn = (home: Home, folder: string): SessionSummary => {
   const ids = ifPresent(() => fs.readFileSync(folderIndexPath(home, folder), "utf8"))?.split("\n") ?? []
-  const id = ids.findLast((line) => SESSION_ID.test(line) && summarize(home, line))
+  const id = ids.findLast((line) => SESSION_ID.test(line) && summarize(home, line)?.last?.folder === folder)
   if (id === undefined) throw new Error(`There is no session to continue in ${folder}.`)
   return findSession(home, id)
 }

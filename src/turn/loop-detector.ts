@@ -1,5 +1,4 @@
 import * as Effect from "effect/Effect"
-import { digestOf } from "../config/home.ts"
 import type { ToolResult } from "../domain/events.ts"
 import { Partial } from "../domain/failure.ts"
 
@@ -10,14 +9,12 @@ const STOP_AT = 10
 const SLOW_MS = 1000
 
 const signatureOf = (results: ReadonlyArray<ToolResult>): string =>
-  digestOf(
-    results
-      .map(
-        ({ call, output, outputFile }) =>
-          call.name + call.arguments + (outputFile ? output.replace(outputFile, "") : output),
-      )
-      .join("\0"),
-  )
+  results
+    .map(
+      ({ call, output, outputFile }) =>
+        call.name + call.arguments + (outputFile ? output.replace(outputFile, "") : output),
+    )
+    .join("\0")
 
 /** Takes each step's results. Gives a warning for the model when steps begin to repeat, and fails if they go on. */
 export const makeLoopDetector = (): ((

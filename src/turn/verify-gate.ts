@@ -1,6 +1,6 @@
-import { randomUUID } from "node:crypto"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import { randomHex } from "../domain/random.ts"
 import { lastCodePoints, oneLine } from "../domain/text.ts"
 import { runCommand } from "../tools/terminal.ts"
 import type { Prepared } from "../tools/tool.ts"
@@ -22,7 +22,7 @@ export const verifyGate = (command: string, bench: Workbench, perform: Perform):
     notice: `When you finish, this check runs and must pass: ${shown}`,
     check: Effect.fnUntraced(function* (answer) {
       const call = {
-        id: `verify_${randomUUID().slice(0, 8)}`,
+        id: `verify_${randomHex(8)}`,
         name: "terminal",
         arguments: JSON.stringify({ command }),
       }

@@ -32,11 +32,10 @@ const modeOf = (flags: ChatFlags): Effect.Effect<Mode, UsageError> => {
         : flags.oneshot
           ? "pretty"
           : undefined
-  const canTalk = fromStdin.length === 0 && isatty(0) && isatty(1)
   if (queries.length > 1) return refuse("Give the query once: with -q, with --query-file or with -z.")
   if (fromStdin.length > 1) return refuse("Only one input can come from stdin.")
   if (flags.tui && asked === "stream-json") return refuse("--format stream-json can't be used with --tui.")
-  if (asked === undefined && canTalk) return Effect.succeed("interactive")
+  if (asked === undefined && fromStdin.length === 0 && isatty(0) && isatty(1)) return Effect.succeed("interactive")
   return queries.length === 0
     ? refuse("There is no query. Give one with -q TEXT or --query-file FILE.")
     : Effect.succeed(asked ?? "pretty")

@@ -6,7 +6,7 @@ import { isTruthy } from "../../config/schema.ts"
 import type { Env, Settings } from "../../config/settings.ts"
 import { credentialFiles } from "../../process/credential-files.ts"
 import { type Action, ToolError } from "../tool.ts"
-import { DENY_RULE, judgeCommand, type Surroundings, type Verdict } from "./rules.ts"
+import type { Surroundings, Verdict } from "./rules.ts"
 
 export interface Policy {
   readonly check: (action: Action) => Effect.Effect<void, ToolError>
@@ -44,10 +44,11 @@ export const makePolicy = ({ settings, cwd, env, worktree, yolo, approve }: Poli
     return credentials.some((each) => isWithin(each, real))
   }
 
-  const judge = (action: Action): Verdict | undefined => {
-    if (action._tag === "Read" || action._tag === "Write")
-      return isOffLimits(action.path) ? { rule: "credential_file", why: "the file holds credentials" } : undefined
-    if (action._tag !== "Command") return undefined
+  const judgeFile = (path: string): Verdict | undefined =>
+    isOffLimits(path) ? { rule: "credential_file", why: "the file holds credentials" } : undefined
+
+  const judgeShell = async (command: string, folder: string): Promise<Verdict | undefined> => {
+    const { judgeCommand } = await import("./rules.ts")
     surroundings ??= {
       cwd,
       gitRoot: findGitRoot(cwd),
@@ -59,19 +60,16 @@ export const makePolicy = ({ settings, cwd, env, worktree, yolo, approve }: Poli
       realPath,
       exists: existsSync,
     }
-    return judgeCommand(action.command, realPath(action.cwd), rules, surroundings)
+    return judgeCommand(command, realPath(folder), rules, surroundings)
   }
 
   const check = Effect.fnUntraced(function* (action: Action): Effect.fn.Return<void, ToolError> {
-    const verdict = judge(action)
+    if (action._tag === "Opaque" || action._tag === "Inert") return
+    const subject = action._tag === "Command" ? action.command : action.path
+    const verdict =
+      action._tag === "Command" ? yield* Effect.promise(() => judgeShell(subject, action.cwd)) : judgeFile(subject)
     if (!verdict) return
-    const subject = "command" in action ? action.command : "path" in action ? action.path : ""
-    if (
-      approve &&
-      verdict.rule !== DENY_RULE &&
-      (yield* approve(`${subject}\nThis needs your approval: ${verdict.why}.`))
-    )
-      return
+    if (approve && !verdict.isFinal && (yield* approve(`${subject}\nThis needs your approval: ${verdict.why}.`))) return
     const message = `Denied (${verdict.rule}): ${verdict.why}. Nothing was run. Don't work around this: do without it, or say that it is needed.`
     return yield* new ToolError({ message, denial: verdict.rule })
   })

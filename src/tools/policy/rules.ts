@@ -21,6 +21,8 @@ export interface Surroundings {
 export interface Verdict {
   readonly rule: string
   readonly why: string
+  /** Not even a person at the prompt can overrule it. */
+  readonly isFinal?: true
 }
 
 export interface CommandRules {
@@ -101,8 +103,6 @@ const defaultVerdict = (command: SimpleCommand, surroundings: Surroundings): Ver
   return runsDownload(command) ? { rule: "download_to_shell", why: "it runs a download as a script" } : undefined
 }
 
-export const DENY_RULE = "approvals.deny"
-
 /** Why a command line must not run, if it must not. Pure: it runs nothing. */
 export const judgeCommand = (
   line: string,
@@ -113,7 +113,8 @@ export const judgeCommand = (
   const commands = simpleCommands(line, cwd, surroundings.env)
   const texts = [line.trim(), ...commands.map(({ words }) => words.join(" "))]
   const glob = rules.deny.find((each) => texts.some((text) => matchesGlob(each, text)))
-  if (glob !== undefined) return { rule: DENY_RULE, why: `it matches "${glob}" in approvals.deny` }
+  if (glob !== undefined)
+    return { rule: "approvals.deny", isFinal: true, why: `it matches "${glob}" in approvals.deny` }
   for (const command of rules.appliesDefaults ? commands : []) {
     const verdict = defaultVerdict(command, surroundings)
     if (verdict && !rules.allow.some((each) => matchesGlob(each, command.words.join(" ")))) return verdict

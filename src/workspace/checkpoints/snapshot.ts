@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto"
 import * as fs from "node:fs"
 import { dirname, join } from "node:path"
 import * as Effect from "effect/Effect"
@@ -6,6 +5,7 @@ import type * as Scope from "effect/Scope"
 import { ifPresent, isWithin } from "../../config/files.ts"
 import { digestOf, makePrivateFolder } from "../../config/home.ts"
 import { MIB } from "../../domain/limits.ts"
+import { randomHex } from "../../domain/random.ts"
 import { ProcessError, tryFiles } from "../../process/processes.ts"
 import { type GitEffect, gitIn, splitNul } from "../git.ts"
 import type { Begin, Change, FileState } from "./journal.ts"
@@ -31,7 +31,7 @@ export const makeSnapshotter = Effect.fnUntraced(function* (
 ): Effect.fn.Return<GitEffect<Snapshot>, ProcessError, Scope.Scope> {
   const { root } = rules
   const shared = indexPath(store, root)
-  const index = `${shared}.${randomUUID()}`
+  const index = `${shared}.${randomHex(16)}`
   yield* Effect.acquireRelease(
     tryFiles(() => {
       makePrivateFolder(dirname(shared))
