@@ -52,7 +52,14 @@ interface Definition<Flags, Words, Result, R> {
 export const plainText = (doc: HelpDoc.HelpDoc): string => stripVTControlCharacters(HelpDoc.toAnsiText(doc)).trim()
 
 const absent = Effect.dieMessage("No flag prompts.")
-const noTerminal: Terminal.Terminal = { columns: absent, rows: absent, isTTY: absent, readInput: absent, readLine: absent, display: () => absent }
+const noTerminal: Terminal.Terminal = {
+  columns: absent,
+  rows: absent,
+  isTTY: absent,
+  readInput: absent,
+  readLine: absent,
+  display: () => absent,
+}
 
 /** @effect/cli's types ask for these, for path flags and prompts. We declare neither, so we don't load the real ones. */
 const withoutPlatform = <A, E>(

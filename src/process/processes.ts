@@ -8,6 +8,7 @@ import * as Data from "effect/Data"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
+import * as FiberId from "effect/FiberId"
 import type * as Scope from "effect/Scope"
 import type { Env } from "../config/settings.ts"
 import { messageOf } from "../domain/failure.ts"
@@ -34,16 +35,28 @@ export interface Status {
   readonly signal: NodeJS.Signals | null
 }
 
-export interface Child {
+export interface Running {
   readonly pid: number
-  readonly process: ChildProcess
   /** The child itself has exited; what it started may live on. */
   readonly exited: Effect.Effect<Status>
   /** Ends the child and all that it started: TERM, then KILL after the grace period. */
   readonly terminate: (graceMs?: number) => Effect.Effect<void>
 }
 
+export interface Child extends Running {
+  readonly process: ChildProcess
+}
+
+/** A place in the scope for one process, which must lead a group of its own and have `marker` in its environment. */
+export interface Slot {
+  readonly marker: { readonly name: string; readonly value: string }
+  readonly started: (pid: number) => Running
+  readonly exited: (status: Status) => void
+}
+
 export interface ProcessScope {
+  /** For a process that something else starts on our behalf. */
+  readonly reserve: () => Slot
   readonly spawn: (launch: Launch, stdio: StdioOptions) => Effect.Effect<Child, ProcessError>
   /** Whether a child that has exited left processes behind in its group. */
   readonly hasStragglers: () => boolean
@@ -109,35 +122,41 @@ export const makeProcesses: Effect.Effect<ProcessScope, never, Scope.Scope | Int
 
   const everything = (): Tree => ({ groups: [...groups], marker: `${variable}=` })
 
-  const start = (
-    launch: Launch,
-    stdio: StdioOptions,
-    exited: Deferred.Deferred<Status>,
-  ): Effect.Effect<Child, ProcessError> =>
+  const reserve = (): Slot => {
+    const dog = guard()
+    const value = `${++spawned}.`
+    const status = Deferred.unsafeMake<Status>(FiberId.none)
+    let group = 0
+    const own = (): Tree => ({ groups: groups.has(group) ? [group] : [], marker: `${variable}=${value}` })
+    // After a signal everything ends together, so that the grace periods don't add up.
+    const tree = (): Tree => (interrupts.received() ? everything() : own())
+    return {
+      marker: { name: variable, value },
+      started: (pid) => {
+        group = pid
+        groups.add(pid)
+        dog.watch(pid)
+        return { pid, exited: Deferred.await(status), terminate: (graceMs = GRACE_MS) => end(tree, graceMs) }
+      },
+      exited: (how) => {
+        leaderless.add(group)
+        forgetEmptyGroups()
+        Deferred.unsafeDone(status, Exit.succeed(how))
+      },
+    }
+  }
+
+  const start = (launch: Launch, stdio: StdioOptions): Effect.Effect<Child, ProcessError> =>
     Effect.async((resume) => {
       const fail = (error: unknown): void =>
         resume(Effect.fail(new ProcessError({ message: `Could not start ${launch.command}: ${messageOf(error)}` })))
       try {
-        const dog = guard()
-        const mark = `${++spawned}.`
-        const env = { ...launch.env, [variable]: mark }
+        const { marker, started, exited } = reserve()
+        const env = { ...launch.env, [marker.name]: marker.value }
         const child = spawn(launch.command, launch.args, { cwd: launch.cwd, env, stdio, detached: true })
-        child.on("error", fail)
+        child.on("error", fail).once("exit", (code, signal) => exited({ code, signal }))
         child.stdin?.on("error", () => {})
-        const { pid } = child
-        if (pid === undefined) return
-        groups.add(pid)
-        dog.watch(pid)
-        child.once("exit", (code, signal) => {
-          leaderless.add(pid)
-          forgetEmptyGroups()
-          Deferred.unsafeDone(exited, Exit.succeed({ code, signal }))
-        })
-        const own = (): Tree => ({ groups: groups.has(pid) ? [pid] : [], marker: `${variable}=${mark}` })
-        // After a signal everything ends together, so that the grace periods don't add up.
-        const tree = (): Tree => (interrupts.received() ? everything() : own())
-        const terminate = (graceMs = GRACE_MS): Effect.Effect<void> => end(tree, graceMs)
-        resume(Effect.succeed({ pid, process: child, exited: Deferred.await(exited), terminate }))
+        if (child.pid !== undefined) resume(Effect.succeed({ ...started(child.pid), process: child }))
       } catch (error) {
         fail(error)
       }
@@ -151,7 +170,8 @@ export const makeProcesses: Effect.Effect<ProcessScope, never, Scope.Scope | Int
   yield* Effect.addFinalizer(() => Effect.zipRight(terminateAll, Effect.ignore(release)))
 
   return {
-    spawn: (launch, stdio) => Effect.flatMap(Deferred.make<Status>(), (exited) => start(launch, stdio, exited)),
+    reserve,
+    spawn: start,
     hasStragglers: () => {
       forgetEmptyGroups()
       return leaderless.size > 0

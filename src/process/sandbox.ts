@@ -22,7 +22,13 @@ export interface SandboxRequest {
 }
 
 /** Rewrites a launch so that it runs confined. */
-export type Confine = (launch: Launch) => Launch
+export type Confine = <L extends Omit<Launch, "env">>(launch: L) => L
+
+export interface Sandbox {
+  readonly confine: Confine
+  /** The environment to launch with: the request's, less its secrets. */
+  readonly env: Env
+}
 
 interface Mount {
   readonly path: string
@@ -88,7 +94,7 @@ const REMEDY =
   "Install bubblewrap (Linux only) and allow unprivileged user namespaces; a container may need " +
   "--security-opt seccomp=unconfined, and Ubuntu 24.04 an AppArmor profile for bwrap."
 
-export const openSandbox = (request: SandboxRequest): Effect.Effect<Confine, InitFailed, Processes | Scope.Scope> =>
+export const openSandbox = (request: SandboxRequest): Effect.Effect<Sandbox, InitFailed, Processes | Scope.Scope> =>
   Effect.gen(function* () {
     const processes = yield* Processes
     const { args, planted } = yield* tryFiles(() => {
@@ -105,6 +111,7 @@ export const openSandbox = (request: SandboxRequest): Effect.Effect<Confine, Ini
     const isolation = ["--unshare-all", ...(request.network ? ["--share-net"] : []), "--cap-drop", "ALL"]
     const base = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
     const confine: Confine = (launch) => ({
+      ...launch,
       command: "bwrap",
       args: [
         ...isolation,
@@ -120,11 +127,13 @@ export const openSandbox = (request: SandboxRequest): Effect.Effect<Confine, Ini
         ...launch.args,
       ],
       cwd: "/",
-      env: Object.fromEntries(Object.entries(launch.env).filter(([name, value]) => !isSecretVariable(name, value))),
     })
-    const trial = yield* execOk(confine({ command: "sh", args: ["-c", "echo $$"], cwd: request.cwd, env: request.env }))
+    const env = Object.fromEntries(
+      Object.entries(request.env).filter(([name, value]) => !isSecretVariable(name, value)),
+    )
+    const trial = yield* execOk(confine({ command: "sh", args: ["-c", "echo $$"], cwd: request.cwd, env }))
     if (trial.toString().trim() !== "2") return yield* new ProcessError({ message: "bwrap gave no process namespace" })
-    return confine
+    return { confine, env }
   }).pipe(
     Effect.mapError(
       ({ message }) =>

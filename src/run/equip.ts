@@ -9,9 +9,9 @@ import { Events } from "../domain/events.ts"
 import { badConfig, type Failure, type InitFailed } from "../domain/failure.ts"
 import type { Interrupts } from "../domain/interrupts.ts"
 import { Capture } from "../process/capture.ts"
-import { makeSpawnPiped } from "../process/output-pipe.ts"
 import type { Processes } from "../process/processes.ts"
-import type { Confine } from "../process/sandbox.ts"
+import type { Sandbox } from "../process/sandbox.ts"
+import { makeStarter } from "../process/starter.ts"
 import type { SessionRecord } from "../sessions/record.ts"
 import { confinedFiles, hostFiles } from "../tools/files.ts"
 import { giveUp } from "../tools/give-up.ts"
@@ -39,7 +39,7 @@ type Needs = Processes | Events | Scope.Scope
 export const openConfinement = Effect.fnUntraced(function* (
   { config, home }: Settings,
   place: { readonly cwd: string; readonly env: Env; readonly readable: ReadonlyArray<string> },
-): Effect.fn.Return<Confine | undefined, InitFailed, Needs> {
+): Effect.fn.Return<Sandbox | undefined, InitFailed, Needs> {
   const { backend = "local" } = config.terminal ?? {}
   if (backend !== "local")
     return yield* badConfig(
@@ -101,14 +101,14 @@ export const equip = Effect.fnUntraced(function* (
   if (toolsets.unknown.length > 0)
     emit({ _tag: "Warned", message: `These toolsets don't exist here: ${toolsets.unknown.join(", ")}.` })
 
-  const confine = yield* openConfinement(settings, { cwd, env, readable: [record.folder, ...skills.all.roots] })
+  const sandbox = yield* openConfinement(settings, { cwd, env, readable: [record.folder, ...skills.all.roots] })
   const bench: Workbench = {
     cwd,
-    env,
+    env: sandbox?.env ?? env,
     masker,
-    confine: confine ?? identity,
-    files: confine ? confinedFiles(confine, cwd, env) : hostFiles,
-    spawnPiped: yield* makeSpawnPiped,
+    confine: sandbox?.confine ?? identity,
+    files: sandbox ? confinedFiles(sandbox, cwd) : hostFiles,
+    startCommand: yield* makeStarter(sandbox?.env ?? env),
     newCapture: () => new Capture(masker, record.newOutputFile),
   }
   const policy = makePolicy({

@@ -82,8 +82,8 @@ const requiredProbes = (
       const prompt = yield* tryConfig(() => systemPrompt({ ...parts, injectsRules: injectsRules(options, settings) }))
       return `${plural(prompt.length, "character")} of system prompt, ${plural(loaded.length + listed.length, "skill")}`
     }),
-    isolation: Effect.map(openConfinement(settings, { cwd, env, readable: [] }), (confine) =>
-      confine ? `tools run in a ${config.sandbox?.mode} sandbox` : "tools run unconfined on this machine",
+    isolation: Effect.map(openConfinement(settings, { cwd, env, readable: [] }), (sandbox) =>
+      sandbox ? `tools run in a ${config.sandbox?.mode} sandbox` : "tools run unconfined on this machine",
     ),
     worktree: config.worktree
       ? Effect.mapBoth(findBase(cwd, withoutGitLocation(env)), {

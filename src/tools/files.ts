@@ -1,12 +1,11 @@
 import * as fs from "node:fs"
 import * as Effect from "effect/Effect"
 import { ifPresent, writeAtomically } from "../config/files.ts"
-import type { Env } from "../config/settings.ts"
 import { messageOf } from "../domain/failure.ts"
 import { LIMITS, MIB } from "../domain/limits.ts"
 import { exec, execOk } from "../process/exec.ts"
 import { type Launch, ProcessError, type Processes, tryFiles } from "../process/processes.ts"
-import type { Confine } from "../process/sandbox.ts"
+import type { Sandbox } from "../process/sandbox.ts"
 import { ToolError } from "./tool.ts"
 
 type FileEffect<A> = Effect.Effect<A, ToolError | ProcessError, Processes>
@@ -55,7 +54,7 @@ cat > "$draft"
 mv -f -- "$draft" "$target"`
 
 /** The work is done inside the sandbox, so that the kernel decides what a path leads to, and no check of ours can be raced. */
-export const confinedFiles = (confine: Confine, cwd: string, env: Env): Files => {
+export const confinedFiles = ({ confine, env }: Sandbox, cwd: string): Files => {
   const script = (text: string, path: string): Launch =>
     confine({ command: "sh", args: ["-c", text, "sandbox", path, String(process.pid)], cwd, env })
   return {

@@ -3,40 +3,21 @@ import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import { resolvePath } from "../config/files.ts"
 import type { Capture } from "../process/capture.ts"
-import type { PipedChild } from "../process/output-pipe.ts"
 import { type ProcessError, tryFiles } from "../process/processes.ts"
+import type { Command } from "../process/starter.ts"
 import { unmasked } from "./editing.ts"
 import { defineTool, described, type Tool, type ToolEffect, ToolError } from "./tool.ts"
 import type { Workbench } from "./workbench.ts"
 
 const DEFAULT_TIMEOUT_SECONDS = 180
 
-/** Nothing may wait for a person. */
-const UNATTENDED = { PAGER: "cat", GIT_PAGER: "cat", GIT_EDITOR: "true", GIT_TERMINAL_PROMPT: "0", TERM: "dumb" }
-
-const advice =
-  (cwd: string) =>
-  (error: ProcessError): ToolError => {
-    if (error.message.includes("E2BIG"))
-      return new ToolError({ message: "The command is too long. Put it in a file with write_file, and run that." })
-    return new ToolError({
-      message: error.message.includes("ENOENT") ? `${error.message}. Does the folder ${cwd} exist?` : error.message,
-    })
-  }
-
 const startShell = (
   bench: Workbench,
   command: string,
   cwd: string,
   output: Capture,
-): Effect.Effect<PipedChild, ToolError> =>
-  Effect.mapError(
-    bench.spawnPiped(
-      bench.confine({ command: "bash", args: ["-c", command], cwd, env: { ...bench.env, ...UNATTENDED, PWD: cwd } }),
-      output.write,
-    ),
-    advice(cwd),
-  )
+): Effect.Effect<Command, ProcessError> =>
+  bench.startCommand(bench.confine({ command: "bash", args: ["-c", command], cwd }), output.write)
 
 /** Returns when the shell exits. What it left in the background lives on until the run ends. */
 export const runCommand = (
@@ -58,10 +39,10 @@ export const runCommand = (
     Effect.flatMap(
       Option.match({
         onNone: () => new ToolError({ message: `[Stopped after ${seconds} s. Raise timeout, or set background.]` }),
-        onSome: ({ code, signal }) =>
+        onSome: ({ code }) =>
           code === 0
             ? Effect.succeed({ text: "" })
-            : new ToolError({ message: signal ? `[ended by ${signal}]` : `[exit ${code}]` }),
+            : new ToolError({ message: `[exit ${code ?? "unknown: its parent shell was killed"}]` }),
       }),
     ),
   )
