@@ -7,7 +7,7 @@ import * as Either from "effect/Either"
 import * as Option from "effect/Option"
 import { UsageError } from "../domain/command-error.ts"
 
-// @effect/cli declares, validates and completes our flags, but its tokenizer can't take a query as typed (newlines,
+// @effect/cli declares, validates and describes our flags, but its tokenizer can't take a query as typed (newlines,
 // leading dashes), flags on either side of a command, or clusters. Node's can.
 
 export const CLI_CONFIG: CliConfig.CliConfig = CliConfig.make({ isCaseSensitive: true })
@@ -40,6 +40,9 @@ const flagsIn = (usage: Usage.Usage, repeats = false): Array<Flag> => {
       return []
   }
 }
+
+export const flagNames = (options: Options.Options<unknown>): Array<string> =>
+  flagsIn(Options.getUsage(options)).map(({ name }) => `--${name}`)
 
 const scan = (
   argv: ReadonlyArray<string>,
@@ -74,14 +77,16 @@ export const tokenize = (
   options: Options.Options<unknown>,
 ): Either.Either<Tokens, UsageError> => {
   const known = flagsIn(Options.getUsage(options))
-  const names = known.map(({ name }) => `--${name}`)
   const tokens: Tokens = { flags: new Map(), positionals: [] }
   for (const token of scan(argv, known)) {
     if (token.kind === "positional") tokens.positionals.push(token.value)
     if (token.kind !== "option") continue
     const { rawName, value, inlineValue } = token
     const flag = known.find(({ name }) => name === token.name)
-    if (!flag) return Either.left(new UsageError({ message: `Unknown flag ${rawName}.${didYouMean(rawName, names)}` }))
+    if (!flag)
+      return Either.left(
+        new UsageError({ message: `Unknown flag ${rawName}.${didYouMean(rawName, flagNames(options))}` }),
+      )
     const isAnotherFlag =
       !inlineValue && known.some(({ name, short }) => value?.split("=")[0] === `--${name}` || value === `-${short}`)
     // An empty value is most often an unset variable, and `--verify ""` must not pass for a check.

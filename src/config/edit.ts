@@ -1,6 +1,5 @@
 import { parseEnv } from "node:util"
 import * as Either from "effect/Either"
-import { isRecord } from "effect/Predicate"
 import { isMap, isScalar } from "yaml"
 import { decodeConfig, normalize, SHORT_FORMS, unusedKeys, withOverrides } from "./decode.ts"
 import { readTextFile, writeAtomically } from "./files.ts"
@@ -35,19 +34,18 @@ const typed = (key: string, text: string): unknown => {
 export const setConfigKey = (home: Home, key: string, text: string): boolean => {
   const path = configPath(home)
   const document = parseYaml(readTextFile(path) ?? "", path)
-  const value = typed(key, text)
   const parts = key.split(".")
   const [section = ""] = parts
   const field = Object.entries(SHORT_FORMS).find(([name]) => name === section)?.[1]
   // `set model NAME` must not wipe out the rest of a `model` map.
-  if (field && parts.length === 1 && !isRecord(value) && isMap(document.get(section))) parts.push(field)
+  if (field && parts.length === 1 && !text.startsWith("{") && isMap(document.get(section))) parts.push(field)
   for (let depth = 1; depth < parts.length; depth++) {
     const node = document.getIn(parts.slice(0, depth), true)
     if (!isScalar(node)) continue
     const map = document.createNode(field && depth === 1 && node.value ? { [field]: node.value } : {})
     document.setIn(parts.slice(0, depth), Object.assign(map, { commentBefore: node.comment }))
   }
-  document.setIn(parts, value)
+  document.setIn(parts, typed(parts.join("."), text))
   const tree = normalize(document.toJS())
   const config = decodeConfig(tree)
   const isIncomplete = Either.isLeft(config) && config.left.expected === "given"

@@ -23,8 +23,10 @@ export type StartCommand = (
 /** Nothing may wait for a person. */
 const UNATTENDED = { PAGER: "cat", GIT_PAGER: "cat", GIT_EDITOR: "true", GIT_TERMINAL_PROMPT: "0", TERM: "dumb" }
 
-/** Job control (-m) gives each command its own process group; -p keeps BASH_ENV and the like out of the starter. */
-const STARTER_ARGS = ["--norc", "-p", "-m", "-s"]
+/** -p keeps BASH_ENV and the like out of the starter. */
+const STARTER_ARGS = ["--norc", "-p", "-s"]
+/** Job control gives each command a process group of its own. */
+const STARTER_SETUP = "export -n SHELLOPTS BASHOPTS; set -m"
 const ANSWER_MS = 10_000
 
 const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`
@@ -45,7 +47,7 @@ class Starter {
       this.isAlive = false
       this.answer(undefined)
     })
-    this.send("export -n SHELLOPTS BASHOPTS")
+    this.send(STARTER_SETUP)
   }
 
   send(script: string): void {

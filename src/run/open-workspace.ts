@@ -68,7 +68,7 @@ const withCheckpoints = Effect.fnUntraced(function* (
   let checkpoints: Checkpoints | undefined
   // Added first so that it runs last, when the checkpoints have seen everything.
   yield* Effect.addFinalizer(() =>
-    Effect.sync(() => note({ changed_files: checkpoints?.changedFiles().map((path) => relative(cwd, path)) })),
+    Effect.sync(() => note({ changed_files: checkpoints?.changedFiles()?.map((path) => relative(cwd, path)) })),
   )
   checkpoints = yield* openCheckpoints(settings, sessionId, cwd)
   return checkpoints

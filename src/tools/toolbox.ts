@@ -7,12 +7,12 @@ import type { Masker } from "../config/mask.ts"
 import { Events, type ToolResult } from "../domain/events.ts"
 import { type Failure, failureOf, messageOf, Partial } from "../domain/failure.ts"
 import { inputOf } from "../domain/history.ts"
-import type { Interrupts } from "../domain/interrupts.ts"
+import { Interrupts } from "../domain/interrupts.ts"
 import type { ToolCall, ToolSpec } from "../domain/message.ts"
 import { traced } from "../domain/span.ts"
 import { oneLine } from "../domain/text.ts"
 import type { Capture } from "../process/capture.ts"
-import type { Processes } from "../process/processes.ts"
+import { Processes } from "../process/processes.ts"
 import type { Checkpoints } from "../workspace/checkpoints/recorder.ts"
 import type { Policy } from "./policy/policy.ts"
 import { type Done, type Prepared, type Tool, ToolError } from "./tool.ts"
@@ -45,7 +45,9 @@ export const makePerform = (
   checkpoints: Checkpoints | undefined,
   masker: Masker,
 ): Effect.Effect<Perform, never, Events | Processes | Interrupts> =>
-  Effect.map(Effect.context<Events | Processes | Interrupts>(), (context): Perform => {
+  Effect.map(Effect.context<Events | Processes | Interrupts>(), (whole): Perform => {
+    // Not the whole context, which would bring the span of the set-up with it.
+    const context = Context.pick(Events, Processes, Interrupts)(whole)
     const { emit, delivered } = Context.get(context, Events)
 
     const execute = (

@@ -22,8 +22,8 @@ export interface Checkpoints {
     file: string | undefined,
     step: Effect.Effect<A, E, R>,
   ) => Effect.Effect<A, E | ProcessError, R | Processes | Interrupts>
-  /** Absolute paths. Complete once the scope has closed. */
-  readonly changedFiles: () => Array<string>
+  /** Absolute paths, once the scope has closed; `undefined` if what some step changed could not be found out. */
+  readonly changedFiles: () => Array<string> | undefined
 }
 
 /** After a signal, a slow snapshot is given up: the journal already has what an undo needs. */
@@ -45,9 +45,9 @@ export const openCheckpoints = Effect.fnUntraced(function* (
   const rules = snapshotRules(settings, findGitRoot(cwd) ?? cwd)
   const store = yield* openStore(settings.home)
   const changes: Array<Change> = []
-  let hasBegun = false
+  let [begun, ended] = [0, 0]
   yield* Effect.addFinalizer(() =>
-    hasBegun ? Effect.ignore(withGrace(evict(store, rules.maxTotalBytes), 0)) : Effect.void,
+    begun > 0 ? Effect.ignore(withGrace(evict(store, rules.maxTotalBytes), 0)) : Effect.void,
   )
   const takeSnapshot = yield* makeSnapshotter(store, rules)
   /** The last snapshot, if a background process was alive at the time. */
@@ -55,7 +55,7 @@ export const openCheckpoints = Effect.fnUntraced(function* (
 
   const begin = (label: string, held: Pick<Begin, "snapshot" | "file">): GitEffect<void> =>
     tryFiles(() => {
-      hasBegun = true
+      begun++
       const { root } = rules
       appendToJournal(store.folder, sessionId, {
         type: "begin",
@@ -72,6 +72,7 @@ export const openCheckpoints = Effect.fnUntraced(function* (
     tryFiles(() => {
       for (const change of found) changes.push(change)
       appendToJournal(store.folder, sessionId, { type: "end", changes: found })
+      ended++
     })
 
   /** What changes between steps is someone else's work, unless the run has a process in the background. */
@@ -112,6 +113,6 @@ export const openCheckpoints = Effect.fnUntraced(function* (
       Effect.flatMap(file === undefined ? beginCommand(label) : beginEdit(label, realPath(file)), (finish) =>
         Effect.ensuring(step, Effect.ignore(withGrace(finish, GRACE_MS))),
       ),
-    changedFiles: () => netChanges(changes).map(({ path }) => path),
+    changedFiles: () => (begun === ended ? netChanges(changes).map(({ path }) => path) : undefined),
   }
 })

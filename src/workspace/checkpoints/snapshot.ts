@@ -48,6 +48,8 @@ export const makeSnapshotter = Effect.fnUntraced(function* (
   )
   const git = gitIn(root, { ...store.env, GIT_WORK_TREE: root, GIT_INDEX_FILE: index })
   const isOurs = (path: string): boolean => !isWithin(rules.home, root) && isWithin(rules.home, path)
+  const updateIndex = (flags: ReadonlyArray<string>, names: ReadonlyArray<string>): GitEffect<unknown> =>
+    names.length === 0 ? Effect.void : git(["update-index", ...flags, "-z", "--stdin"], `${names.join("\0")}\0`)
   let tree: string | undefined
 
   return Effect.gen(function* () {
@@ -60,11 +62,16 @@ export const makeSnapshotter = Effect.fnUntraced(function* (
       "--no-renames",
     ])
     const changed: Array<string> = []
+    const deleted: Array<string> = []
     const uncaptured: Array<string> = []
     let bytes = 0
     for (const entry of splitNul(status)) {
       if (entry[1] === " ") continue
       const name = entry.slice(3)
+      if (entry[1] === "D") {
+        deleted.push(name)
+        continue
+      }
       const path = join(root, name)
       // A folder is listed only if it is ignored or a repository of its own.
       const isLeftOut = entry[1] === "!" || name.endsWith("/") || isOurs(path)
@@ -80,9 +87,9 @@ export const makeSnapshotter = Effect.fnUntraced(function* (
       return yield* new ProcessError({
         message: `${root} holds ${Math.ceil(bytes / MIB)} MiB of new files, more than checkpoints.max_total_size_mb`,
       })
-    if (changed.length > 0)
-      yield* git(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], `${changed.join("\0")}\0`)
-    if (changed.length > 0 || tree === undefined) tree = yield* git(["write-tree"])
+    yield* updateIndex(["--force-remove"], deleted)
+    yield* updateIndex(["--add", "--remove", "--replace"], changed)
+    if (changed.length + deleted.length > 0 || tree === undefined) tree = yield* git(["write-tree"])
     return { tree, uncaptured: [...new Set(uncaptured)] }
   })
 })
