@@ -93,7 +93,8 @@ const migrate = (sqlite: Libsql.Database, database: Database): void => {
 export const openDatabase = Effect.fnUntraced(function* (home: Home): Effect.fn.Return<Database, Refused, Scope.Scope> {
   const sqlite = yield* Effect.acquireRelease(
     onBoard(() => new Libsql(join(makePrivateFolder(kanbanPath(home)), "board.db"))),
-    (open) => Effect.sync(() => open.close()),
+    // libsql leaves the log unmerged on closing, and a copy of board.db alone would then be empty.
+    (open) => Effect.ignore(onBoard(() => [open.exec("PRAGMA wal_checkpoint(PASSIVE)"), open.close()])),
   )
   const database = wrap(sqlite)
   // SQLite doesn't wait out a rival while a new file switches to WAL.

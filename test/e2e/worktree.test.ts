@@ -1,0 +1,69 @@
+import * as fs from "node:fs"
+import { join } from "node:path"
+import { expect, test } from "vitest"
+import { DONE, STUBBORN, setUp, shell, until } from "../support/harness.ts"
+
+const doing =
+  (command) =>
+  ({ results }) =>
+    results.length ? DONE : shell(command)
+const files = {
+  "sub/a": "1",
+  ".gitignore": "local\nbuild\n",
+  local: "mine",
+  ".worktreeinclude": "# copied\r\nlocal\r\n../home\r\n",
+}
+
+test.each([
+  ["cat local", false],
+  ["echo 2 > sub/a", true],
+  ["touch new", true],
+  ["touch build", true],
+  ["echo edited > local", true],
+  ["git commit -qm x --allow-empty", true],
+  ["git commit -qm x --allow-empty && git reset -q --hard HEAD~", true],
+  ["git checkout -q --detach && git commit -qm x --allow-empty", true],
+])("after `%s` the tree is kept: %s", async (command, isKept) => {
+  const t = await setUp(doing(command), { files, git: true })
+  const run = await t.chat(["--worktree"])
+  expect([run.tools[0].is_error, "worktree" in run.result, t.has(run.events[0].cwd)]).toEqual([false, isKept, isKept])
+  await t.hermes(["worktree", "prune"])
+  expect([t.git("branch", "--list", "hermes/*") !== "", t.git("status", "--porcelain"), t.read("local")]).toEqual([
+    isKept,
+    "",
+    "mine",
+  ])
+})
+
+test("several runs start at once from a subfolder of a shallow, detached clone", async () => {
+  const t = await setUp(doing("echo 2 > a; touch b"), { files, git: true })
+  t.git("commit", "-qm", "second", "--allow-empty")
+  t.git("clone", "-q", "--depth=1", `file://${t.cwd}`, "../clone")
+  t.git("-C", "../clone", "checkout", "-q", "--detach")
+  const runs = await Promise.all(
+    [1, 2, 3, 4, 5, 6].map(() =>
+      t.chat(["-w"], { cwd: join(t.root, "clone/sub"), env: { GIT_DIR: join(t.cwd, ".git") } }),
+    ),
+  )
+  for (const { result } of runs)
+    expect(result).toMatchObject({ changed_files: ["sub/a", "sub/b"], worktree: { base: t.git("rev-parse", "HEAD") } })
+  expect((await t.json(["worktree", "list"])).map(({ state }) => state)).toEqual(Array(6).fill("has work"))
+})
+
+test("a resumed run goes back to its worktree, or gets a new one", async () => {
+  const t = await setUp([DONE, shell("echo x >> log"), DONE, shell("cat log"), DONE], { git: true })
+  const { id } = await t.chat(["-w"])
+  await t.chat(["-c"])
+  expect([(await t.chat(["-r", id])).tools[0].output, t.has("log")]).toEqual(["x\n", false])
+})
+
+test("prune spares a running tree, and removes it once its killed run has left it untouched", async () => {
+  const t = await setUp([shell(`cd "$PLACE"; ${STUBBORN}`)], { git: true })
+  const started = t.startChat(["-w"], { env: { PLACE: t.cwd } })
+  await t.stubbornPid()
+  expect((await t.hermes(["worktree", "prune"])).stdout).toContain("kept (running)")
+  started.child.kill("SIGKILL")
+  await until(() => started.child.signalCode)
+  expect((await t.hermes(["worktree", "prune"])).stdout).toContain("removed")
+  expect(fs.readdirSync(join(t.hermesHome, "headless/worktrees"))).toEqual([])
+})

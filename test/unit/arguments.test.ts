@@ -1,0 +1,23 @@
+import { Either } from "effect"
+import * as fc from "effect/FastCheck"
+import { expect, test } from "vitest"
+import { chatFlags } from "../../src/cli/chat-flags.ts"
+import { firstWordAt, tokenize } from "../../src/cli/tokens.ts"
+import { forAll, textOf } from "../support/properties.ts"
+
+const word = fc.oneof(
+  fc.string({ unit: "binary" }),
+  textOf(["-", "--", "q", "Q", "=", "chat", "model", "__proto__", "\n", " "], 4),
+)
+
+test("any query survives, in each spelling, among other flags", () =>
+  forAll([word, fc.shuffledSubarray([["-w"], ["-m", "chat"], ["--yolo"], ["-s", "a"]])], (query, others) => {
+    for (const spelling of [["-q", query], ["-Qq", query], [`--query=${query}`]]) {
+      const argv = [...others.flat(), ...spelling, "chat"]
+      expect(Either.getOrThrow(tokenize(argv, chatFlags)).flags.get("--query")).toEqual([query])
+      expect(firstWordAt(argv, chatFlags)).toBe(argv.length - 1)
+    }
+  }))
+
+test("no arguments make the tokenizer throw", () =>
+  forAll([fc.array(word, { maxLength: 6 })], (argv) => expect(() => tokenize(argv, chatFlags)).not.toThrow()))

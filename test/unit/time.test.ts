@@ -1,0 +1,90 @@
+import { expect, it } from "@effect/vitest"
+import { Clock, Effect, Fiber, TestClock } from "effect"
+import { Partial, RateLimited } from "../../src/domain/failure.ts"
+import { Draft } from "../../src/model/draft.ts"
+import { withRetries } from "../../src/model/retry.ts"
+import { watchForStall } from "../../src/model/stall.ts"
+import { budgetsOf, withinTime } from "../../src/turn/budgets.ts"
+import { makeLoopDetector } from "../../src/turn/loop-detector.ts"
+
+/** When each attempt was made, for a call that always fails so. */
+const attemptTimes = (failure) =>
+  Effect.gen(function* () {
+    const [began, times] = [yield* Clock.currentTimeMillis, []]
+    const attempt = Effect.flatMap(Clock.currentTimeMillis, (now) => times.push(now - began) && Effect.fail(failure))
+    const fiber = yield* Effect.fork(Effect.flip(withRetries(attempt, 3, () => Effect.void)))
+    yield* TestClock.adjust("1 hour")
+    expect(yield* Fiber.join(fiber)).toBe(failure)
+    return times
+  })
+
+const limited = (reason, retryAfterMs?) => new RateLimited({ reason, message: "", retryAfterMs })
+
+it.effect("the three waits after a 429 outlast a minute; other faults start at half a second", () =>
+  Effect.gen(function* () {
+    expect((yield* attemptTimes(limited("rate_limit")))[3]).toBeGreaterThan(60_000)
+    const [, second, , fourth] = yield* attemptTimes(new Partial({ reason: "stream_cut", message: "" }))
+    expect([second >= 500 && second <= 625, fourth >= 3500 && fourth <= 4375]).toEqual([true, true])
+  }),
+)
+
+it.effect("Retry-After is obeyed up to a minute; a longer one, or a billing wall, is not retried", () =>
+  Effect.gen(function* () {
+    expect(yield* attemptTimes(limited("overloaded", 60_000))).toEqual([0, 60_000, 120_000, 180_000])
+    expect([yield* attemptTimes(limited("overloaded", 60_001)), yield* attemptTimes(limited("billing"))]).toEqual([
+      [0],
+      [0],
+    ])
+  }),
+)
+
+it.effect("a stall is counted from the last content, and not while our own reader is slow", () =>
+  Effect.gen(function* () {
+    const draft = new Draft()
+    let isHeldUp = true
+    const watch = yield* Effect.fork(watchForStall(draft, 10_000, () => isHeldUp))
+    yield* TestClock.adjust("15 seconds")
+    isHeldUp = false
+    yield* TestClock.adjust("9 seconds")
+    draft.addText("more")
+    yield* TestClock.adjust("9 seconds")
+    expect(watch.unsafePoll()).toBeNull()
+    yield* TestClock.adjust("2 seconds")
+    expect((yield* Effect.flip(Fiber.join(watch))).reason).toBe("timeout")
+  }),
+)
+
+it.effect("a finished reply whose stream stays open is no stall", () =>
+  Effect.gen(function* () {
+    const draft = new Draft()
+    draft.end("stop", "stop")
+    const watch = yield* Effect.fork(watchForStall(draft, 180_000, () => false))
+    yield* TestClock.adjust("4 seconds")
+    expect(watch.unsafePoll()?._tag).toBe("Success")
+  }),
+)
+
+it.effect("the time budget counts from the run's start", () =>
+  Effect.gen(function* () {
+    yield* TestClock.adjust("4 seconds")
+    const work = yield* Effect.fork(withinTime(Effect.never, budgetsOf({ agent: { run_budget_seconds: 10 } }, 0)))
+    yield* TestClock.adjust(5999)
+    expect(work.unsafePoll()).toBeNull()
+    yield* TestClock.adjust(1)
+    expect((yield* Effect.flip(Fiber.join(work))).reason).toBe("time")
+  }),
+)
+
+it.effect("the same slow call is polling, and the same quick one a loop", () =>
+  Effect.gen(function* () {
+    const repeat = (durationMs) => {
+      const check = makeLoopDetector()
+      return Effect.isFailure(
+        Effect.forEach(Array(10).fill(0), () =>
+          check([{ call: { name: "t", arguments: "" }, output: "", durationMs }]),
+        ),
+      )
+    }
+    expect([yield* repeat(1000), yield* repeat(5)]).toEqual([false, true])
+  }),
+)
