@@ -3,7 +3,6 @@ import * as HelpDoc from "@effect/cli/HelpDoc"
 import * as Options from "@effect/cli/Options"
 import * as ValidationError from "@effect/cli/ValidationError"
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
 
 // Flags are declared as they read in the help: "-q, --query TEXT".
 
@@ -66,8 +65,6 @@ export const duration = (spelling: string, about: string, bareUnit: "s" | "d"): 
   })
 
 export const word = (name: string): Args.Args<string> => Args.text({ name })
-export const optionalWord = (name: string): Args.Args<string | undefined> =>
-  Args.map(Args.optional(word(name)), Option.getOrUndefined)
 export const words = (name: string, least = 1): Args.Args<Array<string>> => Args.atLeast(word(name), least)
 
 export const profile = text("-p, --profile NAME", "Use the profile of that name in the Hermes home")

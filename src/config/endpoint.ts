@@ -43,7 +43,7 @@ const presetKey = (env: Env, preset: Preset): string | undefined =>
 
 const urlOf = (entry: ModelEntry): string | undefined => entry.base_url ?? entry.url ?? entry.api
 export const keyVariableOf = (entry: ModelEntry): string | undefined => entry.key_env ?? entry.api_key_env
-export const modelOf = (entry: ModelEntry): string | undefined => entry.default ?? entry.model ?? entry.default_model
+const modelOf = (entry: ModelEntry): string | undefined => entry.default ?? entry.model ?? entry.default_model
 
 export const fallbackEntries = (config: Config): ReadonlyArray<ModelEntry> => [
   ...(config.fallback_providers ?? []),

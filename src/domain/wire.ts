@@ -1,7 +1,9 @@
 import * as Schema from "effect/Schema"
 import { REASONS } from "./failure.ts"
 
-const Count = Schema.Int.pipe(Schema.nonNegative()).annotations({ title: undefined, description: undefined })
+export const Count = Schema.Number.pipe(
+  Schema.filter((count) => Number.isInteger(count) && count >= 0, { jsonSchema: { type: "integer", minimum: 0 } }),
+)
 
 const event = <const Type extends string, Fields extends Schema.Struct.Fields>(
   identifier: string,
@@ -60,7 +62,7 @@ const ToolResultEvent = event("ToolResultEvent", "tool_result", "Follows every t
   is_error: Schema.Boolean,
 })
 
-export const Tokens = Schema.Struct({
+const Tokens = Schema.Struct({
   input: Count,
   output: Count,
   total: Count,

@@ -27,5 +27,8 @@ export const proxyAgent = (
   const agent = url.protocol === "https:" ? new HttpsProxyAgent(proxy, options) : new HttpProxyAgent(proxy, options)
   // The constructor's `ca` is for the proxy; this one is for the provider behind it.
   agent.options = { ...agent.options, ca: options.ca }
+  // Left unsaid, the library reads the protocol off a stack trace, and we capture none.
+  agent.protocol = url.protocol
+  agent.defaultPort = url.protocol === "https:" ? 443 : 80
   return agent
 }

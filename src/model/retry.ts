@@ -10,7 +10,7 @@ const isRetryable = (failure: Failure): boolean =>
     : failure.reason === "stream_cut" || failure.reason === "empty_reply"
 
 /** How long to wait before retry number `retry`, or `undefined` if there is no point. `jitter` is from 0 to 1. */
-export const delayBefore = (retry: number, failure: Failure, jitter: number): number | undefined => {
+const delayBefore = (retry: number, failure: Failure, jitter: number): number | undefined => {
   if (!isRetryable(failure)) return undefined
   const asked = failure._tag === "RateLimited" ? failure.retryAfterMs : undefined
   if (asked !== undefined) return asked <= LONGEST_WAIT_MS ? asked : undefined

@@ -8,13 +8,13 @@ import { messageOf, Partial } from "../domain/failure.ts"
 import { parseJson, toJsonLine } from "../domain/json.ts"
 import { ToolCall } from "../domain/message.ts"
 import { noUsage } from "../domain/usage.ts"
+import { Count } from "../domain/wire.ts"
 import type { ModelService, Reply } from "./model.ts"
 
 const TAPE_VERSION = 1
 
 const Header = Schema.Struct({ tape: Schema.Literal(TAPE_VERSION), model: Schema.String })
 
-const Count = Schema.Int.pipe(Schema.nonNegative())
 const Line = Schema.Struct({
   text: Schema.String,
   calls: Schema.Array(ToolCall),

@@ -8,24 +8,26 @@ const NOT_RUN = "Not run: the run ended before this call."
 /** The history as the model last saw it, with exactly one result after every call, as providers demand. */
 export const historyOf = (entries: ReadonlyArray<Entry>): Array<Message> => {
   let history: Array<Message> = []
-  let open: Array<ToolCall> = []
+  let open: ReadonlyArray<ToolCall> = []
+  // Reads that ran side by side were stored as they finished, but the model got them in the order of its calls.
+  const results = new Map<string, Message>()
   const answerOpenCalls = (content: string): void => {
-    for (const { id, name } of open) history.push({ role: "tool", callId: id, name, content, isError: true })
+    for (const { id, name } of open)
+      history.push(results.get(id) ?? { role: "tool", callId: id, name, content, isError: true })
     open = []
+    // What is left answers no call: it is a gate's, which the model heard of in a note.
+    results.clear()
   }
   for (const entry of entries) {
     if (entry.type === "message" && entry.message.role === "tool") {
-      // A result that no reply asked for is a gate's, which the model heard of in a note.
-      const { callId } = entry.message
-      if (open.some((call) => call.id === callId)) history.push(entry.message)
-      open = open.filter((call) => call.id !== callId)
+      results.set(entry.message.callId, entry.message)
       continue
     }
     answerOpenCalls(entry.type === "end" && entry.reason !== "storage" ? NOT_RUN : UNKNOWN)
     if (entry.type === "compaction") history = compacted(history, entry.summary, entry.kept)
     if (entry.type !== "message") continue
     history.push(entry.message)
-    if (entry.message.role === "assistant") open = [...entry.message.calls]
+    if (entry.message.role === "assistant") open = entry.message.calls
   }
   answerOpenCalls(UNKNOWN)
   return history

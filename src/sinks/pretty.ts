@@ -16,7 +16,7 @@ const DIFF_LINES = 24
 const ERROR_LINES = 4
 
 /** Turns events into what a person reads. The spinner lives on the last line, and only while that line is empty. */
-export class View {
+class View {
   private readonly paint: Paint
   private readonly began = Date.now()
   private tokens = 0

@@ -6,7 +6,7 @@ import { call, DONE, setUp, shell } from "../support/harness.ts"
 const openTerminal = async (t) => {
   const tmux = (...args) =>
     execFileSync("tmux", ["-u", "-S", `${t.root}/tmux`, ...args], { env: t.env, cwd: t.cwd, encoding: "utf8" })
-  tmux("new-session", "-d", "-x", "80", "-y", "60", "PS1='$ ' bash --norc")
+  tmux("new-session", "-d", "-x", "80", "-y", "60", "PS1='$ ' HISTFILE=/dev/null bash --norc")
   onTestFinished(() => void tmux("kill-server"))
   const shows = (pattern) =>
     expect.poll(() => tmux("capture-pane", "-p").trimEnd(), { timeout: 20_000 }).toMatch(pattern)

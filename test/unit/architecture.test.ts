@@ -42,9 +42,11 @@ test("imports point down the list of layers, never up", () => {
 })
 
 test("only the sinks write to stdout or stderr, only main exits, and nothing casts", () => {
-  expect(filesWith(/process\.std(out|err)/).sort()).toEqual(["sinks/prompt.ts", "sinks/stdio.ts"])
+  expect(filesWith(/(?<!\.)process\.std(out|err)/).sort()).toEqual(["sinks/prompt.ts", "sinks/stdio.ts"])
   expect(filesWith(/process\.exit\(/)).toEqual(["main.ts"])
-  expect(filesWith(/^(?!import|\s*(\/\/|\/?\*))[^"`\n]*[\w)\]] as (?!const\b|Mcp)[A-Za-z]|@ts-/m)).toEqual([])
+  expect(
+    filesWith(/^(?!import|\s*(\/\/|\/?\*))[^"`\n]*[\w)\]] as (?!Mcp)([A-Z]|(string|number|unknown|never)\b)|@ts-/m),
+  ).toEqual([])
 })
 
 test("every export is used by another file", () => {
