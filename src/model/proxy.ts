@@ -1,4 +1,5 @@
 import type * as Https from "node:https"
+import { checkServerIdentity } from "node:tls"
 import { HttpProxyAgent } from "http-proxy-agent"
 import { HttpsProxyAgent } from "https-proxy-agent"
 import { getProxyForUrl } from "proxy-from-env"
@@ -25,8 +26,14 @@ export const proxyAgent = (
   if (!/^https?:/i.test(proxy) || !URL.canParse(proxy))
     throw new Error("The proxy must be an http:// or https:// address.")
   const agent = url.protocol === "https:" ? new HttpsProxyAgent(proxy, options) : new HttpProxyAgent(proxy, options)
-  // The constructor's `ca` is for the proxy; this one is for the provider behind it.
-  agent.options = { ...agent.options, ca: options.ca }
+  // The constructor's options are for the proxy; these are for the provider behind it. For an IP address the library
+  // would check the certificate against "localhost".
+  const host = url.hostname.replace(/[[\]]/g, "")
+  agent.options = {
+    ...agent.options,
+    ca: options.ca,
+    checkServerIdentity: (_, cert) => checkServerIdentity(host, cert),
+  }
   // Left unsaid, the library reads the protocol off a stack trace, and we capture none.
   agent.protocol = url.protocol
   agent.defaultPort = url.protocol === "https:" ? 443 : 80
