@@ -1,0 +1,9 @@
+// npm run bench [-- turns commands kanban]. docs/performance.md has the method.
+import { benchCommands } from "./commands.ts"
+import { benchKanban } from "./kanban.ts"
+import { benchTurns } from "./turns.ts"
+
+const PARTS = { turns: benchTurns, commands: benchCommands, kanban: benchKanban }
+
+const asked = process.argv.slice(2)
+for (const name of asked.length ? asked : Object.keys(PARTS)) console.table(await PARTS[name]())
