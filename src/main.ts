@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import { dispatch } from "./cli/dispatch.ts"
 import { defect, EXIT, Interrupted } from "./domain/failure.ts"
 import { Interrupts, makeInterrupts, withGrace } from "./domain/interrupts.ts"
-import { flushDiagnostics } from "./sinks/stdio.ts"
+import { flushDiagnostics, hasPendingDiagnostics } from "./sinks/stdio.ts"
 
 // Not `NodeRuntime.runMain`: that exits 0 on a signal, dies on a second one, and doesn't flush its output.
 
@@ -23,7 +23,7 @@ const dieBySigint = (): void => {
 
 const main = Effect.gen(function* () {
   const { code, isForPrograms } = yield* dispatch(process.argv.slice(2))
-  yield* withGrace(flushDiagnostics, STALLED_STDERR_MS)
+  if (hasPendingDiagnostics()) yield* withGrace(flushDiagnostics, STALLED_STDERR_MS)
   const isCtrlC = code === EXIT.interrupted && interrupts.received()?.reason === "sigint"
   if (isCtrlC && !isForPrograms && [0, 1, 2].some(isatty)) dieBySigint()
   process.exit(code)

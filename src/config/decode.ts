@@ -71,3 +71,20 @@ export const unusedKeys = (tree: unknown, used: unknown): Array<string> =>
         Object.hasOwn(used, key) ? unusedKeys(value, used[key]).map((inner) => `${key}.${inner}`) : [key],
       )
     : []
+
+/** A key of ours in another letter case or with dashes. Passing over it would silently drop a gate or a budget. */
+export const misspelledKey = (
+  tree: Tree,
+  config: Config,
+): { readonly written: string; readonly key: string } | undefined => {
+  const isOurs = (key: string): boolean => {
+    const probe = withOverrides({}, [[key, "?"]])
+    return Either.match(decodeConfig(probe), {
+      onLeft: () => true,
+      onRight: (used) => unusedKeys(probe, used).length === 0,
+    })
+  }
+  return unusedKeys(tree, config)
+    .map((written) => ({ written, key: written.normalize("NFKC").trim().toLowerCase().replace(/[- ]/g, "_") }))
+    .find(({ written, key }) => written !== key && isOurs(key))
+}

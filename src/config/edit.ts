@@ -1,4 +1,4 @@
-import { parseEnv } from "node:util"
+import { parse as parseEnv } from "dotenv"
 import * as Either from "effect/Either"
 import { isMap, isScalar } from "yaml"
 import { decodeConfig, normalize, SHORT_FORMS, unusedKeys, withOverrides } from "./decode.ts"

@@ -1,10 +1,9 @@
 import { join } from "node:path"
-import { parseEnv } from "node:util"
 import * as Effect from "effect/Effect"
 import { isRecord } from "effect/Predicate"
 import { badConfig, type InitFailed } from "../domain/failure.ts"
 import { mapStrings } from "../domain/json.ts"
-import { decodeConfig, type Override, type Tree, withOverrides } from "./decode.ts"
+import { decodeConfig, misspelledKey, type Override, type Tree, withOverrides } from "./decode.ts"
 import { readTextFile } from "./files.ts"
 import { findHome, type Home, tryConfig } from "./home.ts"
 import { type Config, isTruthy } from "./schema.ts"
@@ -39,7 +38,13 @@ const ENV_DEFAULTS = {
   TERMINAL_ENV: "terminal.backend",
 }
 
-const readHomeEnv = (home: Home): Env => Object.fromEntries(Object.entries(parseEnv(readTextFile(envPath(home)) ?? "")))
+/** Not `util.parseEnv`: on Node 20 it loses the variable after a line of blanks, or one with no `=`. */
+const readHomeEnv = (home: Home): Effect.Effect<Env, InitFailed> =>
+  Effect.flatMap(
+    tryConfig(() => readTextFile(envPath(home))),
+    (text) =>
+      text === undefined ? Effect.succeed({}) : Effect.promise(async () => (await import("dotenv")).parse(text)),
+  )
 
 const readConfigFile = (home: Home): Tree => {
   const path = configPath(home)
@@ -68,7 +73,7 @@ export const loadSettings = Effect.fnUntraced(function* (
   request: SettingsRequest,
 ): Effect.fn.Return<Settings, InitFailed> {
   const home = yield* findHome(request.profile)
-  const homeEnv = yield* tryConfig(() => readHomeEnv(home))
+  const homeEnv = yield* readHomeEnv(home)
   const env = { ...process.env, ...homeEnv }
   const skipsFile =
     request.ignoreUserConfig || isTruthy(env.HERMES_IGNORE_USER_CONFIG) || isTruthy(env.HERMES_SAFE_MODE)
@@ -83,5 +88,7 @@ export const loadSettings = Effect.fnUntraced(function* (
     ({ key, expected }) =>
       badConfig(`${fromEnv.find((entry) => entry[1] === key)?.[0] ?? configPath(home)}: ${key} must be ${expected}.`),
   )
+  const misspelled = misspelledKey(expanded, config)
+  if (misspelled) return yield* badConfig(`${configPath(home)}: write "${misspelled.written}" as ${misspelled.key}.`)
   return { home, homeEnv, env, file, config }
 })

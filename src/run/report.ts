@@ -107,7 +107,7 @@ export const openReport = Effect.fnUntraced(function* (
   ): Effect.fn.Return<void, never, Interrupts> {
     announce()
     // A signal that comes while a slow reader catches up still counts.
-    yield* withGrace(channel.flushed, 0)
+    if (!interrupts.received()) yield* withGrace(channel.flushed, 0)
     const durationMs = (yield* Clock.currentTimeMillis) - startedAt
     const compose = (): Result => {
       const { identity, findings, masker } = progress

@@ -30,9 +30,10 @@ export const printJson = (value: unknown): Effect.Effect<void, Partial> => write
 
 export const diagnose = (line: string): void => void opened(process.stderr).write(`${printable(line)}\n`)
 
+export const hasPendingDiagnostics = (): boolean => process.stderr.writableLength > 0
+
 export const flushDiagnostics: Effect.Effect<void> = Effect.async((resume) => {
-  if (process.stderr.writableLength === 0) resume(Effect.void)
-  else process.stderr.write("", () => resume(Effect.void))
+  process.stderr.write("", () => resume(Effect.void))
 })
 
 export interface Screen {

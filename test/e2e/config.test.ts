@@ -5,6 +5,7 @@ import { DONE, KEY, setUp, writeFiles } from "../support/harness.ts"
 const BROKEN = [
   [{ "config.yaml": `model:\n  api_key: ${KEY}\n oops: [\n` }, [], "config", /config\.yaml, line 3/],
   [{ "config.yaml": "agent:\n  max_turns: lots\n" }, [], "config", /agent\.max_turns must be a whole number/],
+  [{ "config.yaml": "agent:\n  Max-Turns: 3\n" }, [], "config", /write "agent.Max-Turns" as agent.max_turns/],
   [{ "config.yaml": "model: [a]\n" }, [], "config", /model must be a map/],
   [{ "config.yaml": Buffer.from("\ufeffmodel: a", "utf16le") }, [], "config", /config\.yaml: it is not UTF-8/],
   [{ "config.yaml": "model:\n  provider: openai-codex\n" }, [], "credentials", /OAuth/],
@@ -40,7 +41,7 @@ test("doctor lists unused keys, and calls the provider only with --live", async 
 
 test("a flag beats the file, the file the environment, and the home's .env the process", async () => {
   const t = await setUp([DONE], {
-    homeFiles: { ".env": '\ufeff# note\r\n\r\nexport TEST_KEY = "from-home" # why\r\n' },
+    homeFiles: { ".env": '\ufeff# note\r\n  \r\nstray words\r\nexport TEST_KEY = "from-home" # why\r\n' },
     files: { ".env": "TEST_KEY=from-project" },
   })
   await t.chat([], { env: { HERMES_INFERENCE_MODEL: "env" } })

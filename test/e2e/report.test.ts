@@ -26,7 +26,7 @@ test("an upstream stream, which has no call ids, is split into model and tool ti
     { type: "result", session_id: "s", exit_code: 0, text: "ok", tokens: { total: 3 }, duration_ms: 4000 },
   ])
   expect((await (await setUp([DONE])).hermes(["report", "-"], { input })).stdout).toContain(
-    "4.0 s (model 3.0 s, tools 1.0 s)",
+    "4.0 s (model 2.0 s, tools 1.0 s)",
   )
 })
 

@@ -106,6 +106,9 @@ const plainText = (json: unknown): string | undefined => {
   return typeof choice.delta.content === "string" ? choice.delta.content : undefined
 }
 
+const isComplete = (call: DraftCall): boolean =>
+  call.arguments.trimEnd().endsWith("}") && parseObject(call.arguments) !== undefined
+
 export const chatReader = (draft: Draft): Reader => {
   const byIndex = new Map<number, DraftCall>()
   const byId = new Map<string, DraftCall>()
@@ -119,7 +122,7 @@ export const chatReader = (draft: Draft): Reader => {
     const known = id && indexed?.id !== id && indexed?.id !== "" ? byId.get(id) : indexed
     if (!part?.name) return known ?? indexed ?? (id ? undefined : draft.calls.at(-1))
     if (!known?.name) return known
-    const isAnotherCall = known !== indexed || (Boolean(part.arguments) && parseObject(known.arguments) !== undefined)
+    const isAnotherCall = known !== indexed || (Boolean(part.arguments) && isComplete(known))
     return isAnotherCall || known.name !== part.name ? undefined : known
   }
 

@@ -86,7 +86,8 @@ export class Digest {
   add(event: Readonly<Record<string, unknown>>): void {
     const at = typeof event.timestamp === "number" ? Math.max(event.timestamp, this.end) : this.end
     if (this.start === undefined) [this.start, this.end] = [at, at]
-    this.passTime(at, event.type === "text")
+    // What passes between a good answer and its result is clean-up.
+    if (event.type !== "result" || event.exit_code !== 0) this.passTime(at, event.type === "text")
     this.result = event.type === "result" && isResult(event) ? event : undefined
     if (event.type === "text" && typeof event.text === "string" && this.reply) {
       if (this.reply.output.length <= KEPT_CHARS) this.reply.output = kept(this.reply.output + event.text)

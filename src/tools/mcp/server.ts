@@ -35,7 +35,7 @@ const openTransport = Effect.fnUntraced(function* (
   const { url, command, args = [], headers } = config
   if (url !== undefined) {
     // A redirect would take the headers, and the token in them, to another host.
-    const options = { requestInit: { headers, redirect: "error" } } as const
+    const options = { requestInit: { headers, redirect: headers ? "error" : "follow" } } as const
     return yield* tryFiles(() =>
       config.transport === "sse"
         ? new SSEClientTransport(new URL(url), options)
