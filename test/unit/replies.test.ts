@@ -71,7 +71,7 @@ describe.each(DIALECTS)("%s", (name) => {
         let seen = 0
         const spoil = (json) => JSON.stringify(JSON.parse(json), (_, value) => (seen++ === place % 150 ? junk : value))
         const frames = [...content, ...closing].map((frame) =>
-          frame.replace(/^data: (\{.*)$/m, (_, json) => `data: ${spoil(json)}`),
+          frame.replace(/data: (\{[^\n]*)/, (_, json) => `data: ${spoil(json)}`),
         )
         expect(() =>
           read(name, isWhole ? [spoil(JSON.stringify(whole))] : frames.toSpliced(lost % 40, 1)),
