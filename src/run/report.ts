@@ -45,7 +45,7 @@ export const storageFailure = (error: unknown): Partial =>
 
 /** Signed reasoning can't be masked without breaking it, so reasoning that holds a secret is not passed on. */
 const masked = (event: RunEvent, masker: Masker): RunEvent => {
-  if (event._tag === "Text") return event
+  if (event._tag === "Text" || event._tag === "Spent") return event
   if (event._tag !== "Replied" || !event.message.reasoning) return masker.deep(event)
   const { reasoning, ...message } = event.message
   const json = JSON.stringify(reasoning)

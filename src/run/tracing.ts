@@ -5,6 +5,7 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Tracer from "effect/Tracer"
 import type { Env } from "../config/settings.ts"
+import { IsTracing } from "../domain/span.ts"
 import { VERSION } from "../domain/version.ts"
 import { makeHttpClient } from "../model/transport.ts"
 import { diagnose } from "../sinks/stdio.ts"
@@ -48,6 +49,10 @@ export const withTracing = <A, E, R>(work: Effect.Effect<A, E, R>, url: string, 
         Effect.catchAllDefect(() => Effect.tracer),
       )
       const parent = parentOf(env.TRACEPARENT)
-      return yield* Effect.withTracer(parent ? Effect.withParentSpan(work, parent) : work, tracer)
+      return yield* Effect.provideService(
+        Effect.withTracer(parent ? Effect.withParentSpan(work, parent) : work, tracer),
+        IsTracing,
+        true,
+      )
     }),
   )
