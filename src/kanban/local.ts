@@ -13,6 +13,7 @@ import { withoutGitLocation } from "../workspace/git.ts"
 import type { Attempt, Executor } from "./attempt.ts"
 import type { Report } from "./card.ts"
 import { kanbanPath } from "./database.ts"
+import { oneAtATime } from "./one-at-a-time.ts"
 import { openCardWorkspace } from "./workspace.ts"
 
 /** Time for a worker to end its own tools and write its result. */
@@ -101,7 +102,7 @@ export const localExecutor = (home: Home): Effect.Effect<Executor, never, Proces
   Effect.map(Processes, (processes) => ({
     name: "local",
     isDurable: false,
-    execute: (attempt, stop) => {
+    execute: oneAtATime((attempt, stop) => {
       const unlessStopped = <A, E, R>(work: Effect.Effect<A, E, R>): Effect.Effect<A | undefined, E, R> =>
         Effect.raceFirst(work, Effect.as(stop, undefined))
       // A remote may be back soon; a folder or a repository that isn't there needs a person.
@@ -120,5 +121,5 @@ export const localExecutor = (home: Home): Effect.Effect<Executor, never, Proces
         Effect.map((report) => ({ ...report, host: hostname() })),
         Effect.provideService(Processes, processes),
       )
-    },
+    }),
   }))

@@ -1,5 +1,5 @@
 import * as fs from "node:fs"
-import { dirname, join, relative } from "node:path"
+import { join, relative } from "node:path"
 import * as Effect from "effect/Effect"
 import { findGitRoot, realPath, resolvePath } from "../config/files.ts"
 import { type Home, makePrivateFolder } from "../config/home.ts"
@@ -39,9 +39,20 @@ export const parseWorkspace = (given: string): string => {
 /** The folder of a scratch workspace or a clone: the kinds that are ours to delete. */
 export const ownedFolder = (home: Home, card: string): string => kanbanPath(home, "workspaces", card)
 
-const openClone = (path: string, source: string, attempt: Attempt): GitEffect<CardWorkspace> =>
+/**
+ * A git that is killed leaves locks and half-made state. So a clone serves again only if its last attempt handed its
+ * work back; any other is set aside, with whatever is in it.
+ */
+const takeClone = (path: string, atRest: string): void => {
+  if (fs.existsSync(atRest)) fs.rmSync(atRest)
+  else if (fs.existsSync(path)) fs.renameSync(path, `${path}-unfinished-${randomHex(8)}`)
+  makePrivateFolder(path)
+}
+
+const openClone = (folder: string, source: string, attempt: Attempt): GitEffect<CardWorkspace> =>
   Effect.gen(function* () {
     const [url = "", ref = "HEAD"] = source.split("#")
+    const [path, atRest] = [join(folder, "clone"), join(folder, "at-rest")]
     const git = gitIn(path, env)
     const commitAll = Effect.gen(function* () {
       yield* git(["add", "--all"])
@@ -50,25 +61,21 @@ const openClone = (path: string, source: string, attempt: Attempt): GitEffect<Ca
       const author = hasAuthor ? [] : ["-c", "user.name=hermes-headless", "-c", "user.email=hermes-headless@localhost"]
       yield* git([...author, "commit", "--quiet", "--no-verify", "--message", `Work on the card ${attempt.id}`])
     })
-    // What a killed attempt left stays on its own local branch.
-    if (fs.existsSync(join(path, ".git"))) yield* commitAll
-    else
-      yield* Effect.zipRight(
-        gitIn(dirname(path), env)(["init", "--quiet", path]),
-        git(["remote", "add", "origin", "--", url]),
-      )
+    yield* tryFiles(() => takeClone(path, atRest))
+    if (!fs.existsSync(join(path, ".git")))
+      yield* Effect.zipRight(git(["init", "--quiet"]), git(["remote", "add", "origin", "--", url]))
     yield* git(["fetch", "--quiet", "origin", "--", attempt.branch ?? ref])
     const start = yield* git(["rev-parse", "FETCH_HEAD^{commit}"])
     // A branch for each delivery, so that a host that has lost its lock can't push over the accepted work.
     const branch = `hermes/${attempt.id}-${attempt.run}-${randomHex(4)}`
     yield* git(["checkout", "--quiet", "-b", branch, start])
-    const handBack = Effect.gen(function* () {
+    const push = Effect.gen(function* () {
       yield* commitAll
       if ((yield* git(["rev-parse", "HEAD"])) === start) return undefined
       yield* git(["push", "--quiet", "origin", `HEAD:refs/heads/${branch}`])
       return branch
     })
-    return { path, handBack }
+    return { path, handBack: Effect.tap(push, () => tryFiles(() => fs.writeFileSync(atRest, ""))) }
   })
 
 export const openCardWorkspace = (home: Home, attempt: Attempt): GitEffect<CardWorkspace> =>

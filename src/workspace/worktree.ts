@@ -93,21 +93,30 @@ export const openWorktree = (home: Home, id: string, folder: string, env: Env): 
         tree,
       )
     const kept = yield* tryFiles(() => readWorktree(`${path}.json`))
+    // While this file is there, the tree is half made, and nothing has run in it.
+    const making = `${path}.making`
+    const wasCutOff = fs.existsSync(making)
+    if (wasCutOff) yield* tryFiles(() => fs.rmSync(path, { recursive: true, force: true }))
     if (kept && fs.existsSync(path)) return yield* save({ ...kept, owner: thisOwner() })
+    if (fs.existsSync(path))
+      return yield* new ProcessError({ message: `${path} exists, but ${path}.json can't be read` })
 
     const { repository, base } = yield* findBase(folder, env)
+    yield* tryFiles(() => fs.writeFileSync(making, ""))
     const git = gitIn(repository, env)
     const branch = `hermes/${id}`
     if (!(yield* git(["branch", "--list", branch, "--format=x"]))) yield* git(["branch", "--no-track", branch, base])
+    // Git still lists a tree that has gone, and keeps a half-made one locked, which takes the second --force.
+    const force = wasCutOff ? ["--force", "--force"] : kept ? ["--force"] : []
     // Two adds at once can each trip over the other's half-made entry.
     const pause = Effect.flatMap(Random.nextRange(20, 200), Effect.sleep)
-    yield* git(["worktree", "add", "--quiet", ...(kept ? ["--force"] : []), path, branch]).pipe(
+    yield* git(["worktree", "add", "--quiet", ...force, path, branch]).pipe(
       Effect.tapError(() => pause),
       Effect.retry({ times: ADD_ATTEMPTS - 1, while: () => !fs.existsSync(path) }),
     )
     const included = yield* tryFiles(() => copyIncluded(repository, path))
     const includedDigest = yield* tryFiles(() => digestIncluded(path, included))
-    return yield* save({
+    const tree = yield* save({
       version: 1,
       path,
       repository,
@@ -117,6 +126,8 @@ export const openWorktree = (home: Home, id: string, folder: string, env: Env): 
       includedDigest,
       owner: thisOwner(),
     })
+    yield* tryFiles(() => fs.rmSync(making))
+    return tree
   })
 
 export const inspectWorktree = (tree: Worktree, env: Env): GitEffect<Work> =>

@@ -142,3 +142,34 @@ test("a worktree card keeps its tree, and a git card pushes its work, across a r
     false,
   ])
 })
+
+test.each(["worktree", "git:"])("a %s workspace whose checkout was killed is made again", async (kind) => {
+  const t = await setUp([shell("cat slow > work"), DONE], {
+    git: true,
+    files: { slow: "whole\n", ".gitattributes": "slow filter=slow\n" },
+  })
+  const reached = join(t.root, "reached")
+  t.git("config", "--global", "filter.slow.smudge", `[ -e ${reached} ] || { touch ${reached}; sleep 60; }; cat`)
+  const b = board(t)
+  const id = await b.add("job", "--workspace", kind === "git:" ? `git:${t.cwd}` : kind)
+  const first = t.start(["kanban", "dispatch"])
+  await until(() => t.has(reached))
+  first.child.kill("SIGKILL")
+  await first.done
+  expect(await b.drain("1")).toBe(0)
+  const { task } = await b.show(id)
+  expect([task.failures, t.read(join(task.workspace_path, "work"))]).toEqual([0, "whole\n"])
+})
+
+test("a card's next attempt waits until the one that was taken from it has ended", async () => {
+  const script = `if mkdir first; then trap 'trap "" TERM; sleep 0.8; echo first >> order' TERM; touch began; sleep 60; else echo second >> order; fi`
+  const t = await setUp(({ results }) => (results.length ? DONE : shell(script)))
+  const b = board(t)
+  const id = await b.add("job", "--workspace", "dir:.")
+  t.start(["kanban", "dispatch"])
+  await until(() => t.has("began"))
+  await t.hermes(["kanban", "block", id])
+  await t.hermes(["kanban", "unblock", id])
+  await until(() => t.has("order") && t.read("order").includes("second"))
+  expect(t.read("order")).toMatch(/^(first\n)+second\n$/)
+})

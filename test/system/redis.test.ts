@@ -60,10 +60,12 @@ test("hosts drain a board while one is killed, one is paused past its lock, and 
   await Promise.race([takesAnother(again), takesAnother(b)])
   first.child.kill("SIGKILL")
 
-  expect((await startDispatcher().done).code).toBe(0)
+  const last = await startDispatcher().done
+  expect(last.code, first.output.stderr + last.stderr).toBe(0)
   for (const [at, id] of ids.entries()) {
     const { task, runs } = await t.json(["kanban", "show", id])
-    expect([task.status, runs.filter(({ outcome }) => outcome === "done").length]).toEqual(["done", 1])
+    const accepted = runs.filter(({ outcome }) => outcome === "done")
+    expect([task.status, task.failures, accepted.length], JSON.stringify(runs)).toEqual(["done", 0, 1])
     expect(t.git("show", `${task.branch}:work`)).toBe(`card-${at}`)
   }
   expect(new Set(t.requests.map(({ headers }) => headers.authorization))).toEqual(
