@@ -92,7 +92,12 @@ const runWorker = Effect.fnUntraced(function* (
     Effect.as(stop, "stop"),
     Effect.as(overtime, "overtime"),
   ])
-  if (cause !== "exit") yield* worker.terminate(GRACE_MS)
+  if (cause !== "exit") {
+    // The worker alone, at first: it passes the signal on, and a second TERM would cut its tools' clean-up short.
+    worker.process.kill("SIGTERM")
+    yield* Effect.timeoutOption(worker.exited, GRACE_MS)
+    yield* worker.terminate(0)
+  }
   const { code, signal } = yield* worker.exited
   return yield* tryFiles(() => readReport(log, signal ?? `exit ${code}`, cause === "stop"))
 })

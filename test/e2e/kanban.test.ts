@@ -162,7 +162,7 @@ test.each(["worktree", "git:"])("a %s workspace whose checkout was killed is mad
 })
 
 test("a card's next attempt waits until the one that was taken from it has ended", async () => {
-  const script = `if mkdir first; then trap 'trap "" TERM; sleep 0.8; echo first >> order' TERM; touch began; sleep 60; else echo second >> order; fi`
+  const script = `if mkdir first; then trap 'sleep 0.6; echo first >> order' TERM; (touch began; sleep 60) & wait; else echo second >> order; fi`
   const t = await setUp(({ results }) => (results.length ? DONE : shell(script)))
   const b = board(t)
   const id = await b.add("job", "--workspace", "dir:.")
@@ -171,5 +171,5 @@ test("a card's next attempt waits until the one that was taken from it has ended
   await t.hermes(["kanban", "block", id])
   await t.hermes(["kanban", "unblock", id])
   await until(() => t.has("order") && t.read("order").includes("second"))
-  expect(t.read("order")).toMatch(/^(first\n)+second\n$/)
+  expect(t.read("order")).toBe("first\nsecond\n")
 })
