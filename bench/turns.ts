@@ -1,28 +1,10 @@
-import { join } from "node:path"
-import { HERMES, makePlace, writeFiles } from "../test/support/place.ts"
-import { call, DONE, startProvider } from "../test/support/provider.ts"
+import { makePlace } from "../test/support/place.ts"
+import { DONE, startProvider } from "../test/support/provider.ts"
+import { AGENTS } from "./agents.ts"
 import { measure, RUNS, summarize } from "./measure.ts"
 
-const { HERMES_UPSTREAM_BIN, CLAUDE_BIN, PI_BIN } = process.env
-
-/** How to run each agent against a scripted provider, and what it calls its shell tool. A peer runs if it is named. */
-const AGENTS = {
-  hermes: { bin: HERMES, tool: "terminal", args: ["chat", "-q", "Go.", "--format", "stream-json", "--max-turns", "0"] },
-  upstream: {
-    bin: HERMES_UPSTREAM_BIN,
-    tool: "terminal",
-    args: ["chat", "-Q", "-q", "Go.", "--max-turns", "9999", "-t", "terminal,file"],
-  },
-  claude: {
-    bin: CLAUDE_BIN,
-    tool: "Bash",
-    args: ["-p", "Go.", "--bare", "--allowedTools", "Bash", "--output-format", "stream-json", "--verbose"],
-  },
-  pi: { bin: PI_BIN, tool: "bash", args: ["--offline", "--mode", "json", "--model", "local/scripted", "-p", "Go."] },
-}
-
-const commands = (count: number, command: (step: number) => string) => (tool: string) => (_, step: number) =>
-  step < count ? call(tool, { command: command(step) }) : DONE
+const commands = (count: number, command: (step: number) => string) => (shell) => (_, step: number) =>
+  step < count ? { calls: [shell(command(step))] } : DONE
 
 const WORK = {
   hello: () => [DONE],
@@ -32,18 +14,9 @@ const WORK = {
   flood: commands(1, () => "yes 01234567890123456789 | head -c 200000000"),
 }
 
-const runOnce = async (place, { bin, tool, args }, work) => {
-  const provider = await startProvider(work(tool), { isBlind: true })
-  place.configure(provider.url, { model: { context_length: 1e8 }, agent: { api_max_retries: 3 } })
-  const local = {
-    baseUrl: provider.url,
-    api: "openai-completions",
-    apiKey: "none",
-    models: [{ id: "scripted", contextWindow: 1e8 }],
-  }
-  writeFiles(join(place.home, ".pi/agent"), { "models.json": JSON.stringify({ providers: { local } }) })
-  const env = tool === "Bash" ? { ANTHROPIC_BASE_URL: provider.url.replace("/v1", ""), ANTHROPIC_API_KEY: "none" } : {}
-  const sample = await measure(place, bin, args, { env }).finally(provider.close)
+const runOnce = async (place, { bin, args, shell, pointAt }, work) => {
+  const provider = await startProvider(work(shell), { isBlind: true })
+  const sample = await measure(place, bin, args, { env: pointAt(provider.url, place) }).finally(provider.close)
   if (!sample.stdout.includes("Finished.")) throw new Error(`${bin} did not finish the work`)
   return sample
 }

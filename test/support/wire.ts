@@ -108,6 +108,12 @@ const anthropic = (reply: Spoken, tag: number): Frames => {
   }
 }
 
+const EMPTY_ITEM = {
+  message: { content: [] },
+  function_call: { arguments: "" },
+  reasoning: { encrypted_content: null },
+}
+
 const responses = (reply: Spoken, tag: number): Frames => {
   const { pieces, text, calls, input, output, cached } = partsOf(reply, tag)
   const items = [
@@ -123,7 +129,7 @@ const responses = (reply: Spoken, tag: number): Frames => {
     ...(text
       ? [
           {
-            done: { type: "message", id: `msg_${tag}`, content: [{ type: "output_text", text }] },
+            done: { type: "message", id: `msg_${tag}`, role: "assistant", content: [{ type: "output_text", text }] },
             kind: "output_text",
             deltas: pieces,
           },
@@ -136,18 +142,24 @@ const responses = (reply: Spoken, tag: number): Frames => {
     })),
   ]
   const response = {
+    id: `resp_${tag}`,
     status: reply.ending ? "incomplete" : "completed",
     incomplete_details: reply.ending && {
       reason: { cap: "max_output_tokens", refusal: "content_filter" }[reply.ending],
     },
     output: items.map(({ done }) => done),
-    usage: { input_tokens: input + cached, output_tokens: output, input_tokens_details: { cached_tokens: cached } },
+    usage: {
+      input_tokens: input + cached,
+      output_tokens: output,
+      total_tokens: input + cached + output,
+      input_tokens_details: { cached_tokens: cached },
+    },
   }
   return {
     content: [
       typed("response.created", { response: { status: "in_progress" } }),
       ...items.flatMap(({ done, kind, deltas }, output_index) => [
-        typed("response.output_item.added", { output_index, item: { type: done.type, id: done.id } }),
+        typed("response.output_item.added", { output_index, item: { ...done, ...EMPTY_ITEM[done.type] } }),
         ...deltas.map((delta) => typed(`response.${kind}.delta`, { output_index, delta })),
         typed("response.output_item.done", { output_index, item: done }),
       ]),
