@@ -1,7 +1,10 @@
 import * as HttpBody from "@effect/platform/HttpBody"
 import type * as HttpClient from "@effect/platform/HttpClient"
+import type { ResponseError } from "@effect/platform/HttpClientError"
 import * as HttpClientRequest from "@effect/platform/HttpClientRequest"
 import type { HttpClientResponse } from "@effect/platform/HttpClientResponse"
+import * as Channel from "effect/Channel"
+import type * as Chunk from "effect/Chunk"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import { badConfig, type Failure } from "../domain/failure.ts"
@@ -22,6 +25,18 @@ const MAX_REDIRECTS = 3
 /** The base URL with another path, and its own query. */
 export const withPath = (base: URL, path: (basePath: string) => string): URL =>
   Object.assign(new URL(base), { pathname: path(base.pathname.replace(/\/+$/, "")) })
+
+/** Hands over the body as it arrives. Pulling takes less than half the fiber steps of `Stream.runForEachChunk`. */
+export const readBody = <E>(
+  response: HttpClientResponse,
+  consume: (chunks: Chunk.Chunk<Uint8Array>) => Effect.Effect<void, E>,
+): Effect.Effect<void, E | ResponseError> =>
+  Effect.scopedWith(
+    Effect.fnUntraced(function* (scope) {
+      const pull = yield* Channel.toPullIn(Stream.toChannel(response.stream), scope)
+      for (let next = yield* pull; next._tag === "Right"; next = yield* pull) yield* consume(next.right)
+    }),
+  )
 
 /** A short body as JSON, or as text if it isn't. What broke off or ran long is as good as it came. */
 export const readSmallBody = (response: HttpClientResponse): Effect.Effect<unknown> =>

@@ -4,7 +4,6 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
-import * as Stream from "effect/Stream"
 import { type Endpoint, isLoopback } from "../config/endpoint.ts"
 import type { Masker } from "../config/mask.ts"
 import type { ApiMode } from "../config/schema.ts"
@@ -16,7 +15,7 @@ import { costOf } from "../domain/usage.ts"
 import { classifyTransport } from "./classify.ts"
 import type { Dialect } from "./dialects/dialect.ts"
 import { Draft } from "./draft.ts"
-import { readSmallBody, send, withPath } from "./http.ts"
+import { readBody, readSmallBody, send, withPath } from "./http.ts"
 import { faultOf } from "./judge.ts"
 import type { Prompt, Reply } from "./model.ts"
 import { makeReplyParser } from "./reply-parser.ts"
@@ -107,7 +106,7 @@ export const openProvider = Effect.fnUntraced(function* (
       isHeldUp = false
     })
     const receive = send(client, { url, headers, body: bytes }).pipe(
-      Effect.flatMap((response) => Stream.runForEachChunk(response.stream, consume)),
+      Effect.flatMap((response) => readBody(response, consume)),
       Effect.catchTag("ResponseError", ({ cause }) =>
         draft.isClosed ? Effect.void : Effect.fail(classifyTransport(cause, url)),
       ),

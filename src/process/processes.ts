@@ -69,7 +69,7 @@ export interface ProcessScope {
 export class Processes extends Context.Tag("Processes")<Processes, ProcessScope>() {}
 
 const GRACE_MS = 1000
-const POLL_MS = 5
+const MAX_POLL_MS = 25
 /** A process in uninterruptible sleep outlasts KILL; it must not hold up the result. */
 const KILL_PATIENCE_MS = 500
 
@@ -83,7 +83,7 @@ const endTree = Effect.fnUntraced(function* (
   const began = yield* Clock.currentTimeMillis
   for (let waited = 0; left.length > 0 && waited < graceMs + KILL_PATIENCE_MS; ) {
     if (waited >= graceMs || isHurried()) for (const id of left) signal(id, "SIGKILL")
-    yield* Effect.sleep(Math.min(POLL_MS + waited / 4, 25))
+    yield* Effect.sleep(Math.min(1 + waited / 2, MAX_POLL_MS))
     left = survivors(tree)
     waited = (yield* Clock.currentTimeMillis) - began
   }
