@@ -8,6 +8,7 @@ const commands = (count: number, command: (step: number) => string) => (shell) =
 
 const WORK = {
   hello: () => [DONE],
+  fresh: () => [DONE],
   steps: commands(40, (step) => `seq ${step} ${step + 400}`),
   long: commands(400, (step) => `seq ${step} ${step + 400}`),
   deltas: () => [{ text: [...Array.from({ length: 20_000 }, (_, at) => `w${at} `), "Finished."] }],
@@ -21,6 +22,12 @@ const runOnce = async (place, { bin, args, shell, pointAt }, work) => {
   return sample
 }
 
+/** As in a CI job, with nothing left by an earlier run. */
+const runInNewHome = (_, agent, work) => {
+  const place = makePlace()
+  return runOnce(place, agent, work).finally(place.remove)
+}
+
 /** The agents take turns, so that a slow minute of the machine's falls on all alike. */
 export const benchTurns = async () => {
   const lanes = Object.entries(AGENTS).flatMap(([name, agent]) =>
@@ -29,9 +36,10 @@ export const benchTurns = async () => {
   const table = {}
   for (const { place, agent } of lanes) await runOnce(place, agent, WORK.hello)
   for (const name of process.env.BENCH_WORK?.split(",") ?? Object.keys(WORK)) {
+    const once = name === "fresh" ? runInNewHome : runOnce
     const samples = lanes.map(() => [])
     for (let run = 0; run < RUNS; run++)
-      for (const [at, { place, agent }] of lanes.entries()) samples[at].push(await runOnce(place, agent, WORK[name]))
+      for (const [at, { place, agent }] of lanes.entries()) samples[at].push(await once(place, agent, WORK[name]))
     table[name] = Object.fromEntries(lanes.map((lane, at) => [lane.name, summarize(samples[at])]))
   }
   for (const { place } of lanes) place.remove()

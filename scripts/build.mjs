@@ -1,8 +1,9 @@
-// Builds dist/: the launcher, the chunks that it loads, and the stream's schema and types.
+// Builds dist/: the launcher, the chunks that it loads, their code cache, and the stream's schema and types.
 import { execFileSync } from "node:child_process"
 import fs from "node:fs"
 import { compile } from "json-schema-to-typescript"
 import { build } from "rolldown"
+import { warmCache } from "./warm-cache.mjs"
 
 const manifest = JSON.parse(fs.readFileSync("package.json", "utf8"))
 
@@ -54,6 +55,9 @@ fs.writeFileSync("dist/THIRD-PARTY-NOTICES.txt", notices(chunks).join(`\n${"-".r
 const MAIN_CHUNK = JSON.stringify(chunks.find((chunk) => chunk.isEntry).fileName)
 await bundle("src/launcher.ts", { file: manifest.bin.hermes, postBanner: "#!/usr/bin/env node" }, { MAIN_CHUNK })
 fs.chmodSync(manifest.bin.hermes, 0o755)
+await warmCache(manifest.bin.hermes, "dist/cache").catch((error) =>
+  process.stderr.write(`The build has no code cache, so a home's first run will be slower: ${error.message}\n`),
+)
 
 // With a home that doesn't exist, the command stores nothing.
 const schema = execFileSync(process.execPath, [manifest.bin.hermes, "schema"], { env: { HERMES_HOME: "dist/none" } })

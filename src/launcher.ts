@@ -24,10 +24,10 @@ const cacheFolder = join(home, "headless", "cache")
 const use = process.argv.some((arg) => arg === "chat" || arg === "-z") ? "chat" : "other"
 
 /** V8 checks neither who wrote its cache nor whether it is whole. */
-const readCache = (path: string): Buffer | undefined => {
+const readCache = (path: string, isTrusted: (stats: fs.Stats) => boolean): Buffer | undefined => {
   try {
-    const { uid, mode } = fs.statSync(path)
-    if (uid !== process.getuid?.() || mode & 0o022) return undefined
+    const stats = fs.statSync(path, { throwIfNoEntry: false })
+    if (!stats || !isTrusted(stats)) return undefined
     const stored = fs.readFileSync(path)
     const data = stored.subarray(0, -CHECKSUM_BYTES)
     return crc32(data) === stored.readUInt32LE(data.length) ? data : undefined
@@ -35,6 +35,11 @@ const readCache = (path: string): Buffer | undefined => {
     return undefined
   }
 }
+
+/** The user's own or, failing that, the build's, which is as trustworthy as the code beside it. */
+const findCache = (name: string): Buffer | undefined =>
+  readCache(join(cacheFolder, name), ({ uid, mode }) => uid === process.getuid?.() && !(mode & 0o022)) ??
+  readCache(join(__dirname, "cache", name), () => true)
 
 const writeCache = (path: string, data: Buffer): void => {
   const checksum = Buffer.alloc(CHECKSUM_BYTES)
@@ -74,11 +79,10 @@ const load = (name: string): unknown => {
   const chunk = { exports: {} }
   chunks.set(name, chunk)
   const filename = join(__dirname, "chunks", name)
-  const cache = join(cacheFolder, `${basename(name, ".cjs")}-${process.version}-${process.arch}-${use}.v8`)
-  const cachedData = readCache(cache)
+  const cache = `${basename(name, ".cjs")}-${process.version}-${process.platform}-${process.arch}-${use}.v8`
   const source = `(function (exports, require, module, __filename) {${fs.readFileSync(filename, "latin1")}\n})`
-  const script = new Script(source, { filename, cachedData })
-  scripts.set(cache, script)
+  const script = new Script(source, { filename: name, cachedData: findCache(cache) })
+  scripts.set(join(cacheFolder, cache), script)
   isCacheComplete &&= script.cachedDataRejected === false
   script.runInThisContext()(chunk.exports, load, chunk, filename)
   return chunk.exports

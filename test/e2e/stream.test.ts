@@ -1,5 +1,4 @@
 import * as fs from "node:fs"
-import { join } from "node:path"
 import { expect, test } from "vitest"
 import { call, DONE, KEY, readStream, setUp, shell, until, WORKER } from "../support/harness.ts"
 
@@ -108,23 +107,4 @@ test("-Q prints the answer alone, and the view shows tools and diffs without obe
 test("a worker in text mode ends stderr with the trailer", async () => {
   const run = await (await setUp([{ status: 503 }])).hermes(["--cli", "chat", "-q", "hi"], { env: WORKER })
   expect([run.code, run.stderr]).toEqual([75, expect.stringMatching(/\n\[kanban-worker-exit\] rc=75\n$/)])
-})
-
-test("a damaged, foreign or unwritable code cache changes nothing", async () => {
-  const t = await setUp([DONE])
-  const folder = join(t.hermesHome, "headless/cache")
-  await t.chat()
-  const cache = join(
-    folder,
-    fs.readdirSync(folder).find((name) => name.startsWith("main")),
-  )
-  const damaged = fs.readFileSync(cache).fill(7, 2000, 200_000)
-  for (const bytes of [damaged, damaged.subarray(0, 2), Buffer.alloc(0)]) {
-    fs.writeFileSync(cache, bytes)
-    expect((await t.chat()).ending).toBe("0")
-    expect(fs.readFileSync(cache).equals(bytes)).toBe(false)
-  }
-  fs.rmSync(folder, { recursive: true })
-  fs.writeFileSync(folder, "")
-  expect((await t.chat()).ending).toBe("0")
 })

@@ -1,0 +1,47 @@
+// A CI job starts with an empty home, so dist/ carries a code cache too, taken from one typical run of this Node.
+import { execFile } from "node:child_process"
+import { once } from "node:events"
+import fs from "node:fs"
+import { createServer } from "node:http"
+import { tmpdir } from "node:os"
+import { join, resolve } from "node:path"
+import { promisify } from "node:util"
+
+const call = { index: 0, id: "1", function: { name: "terminal", arguments: '{"command":"echo done"}' } }
+const replies = [
+  { delta: { tool_calls: [call] }, finish_reason: "tool_calls" },
+  { delta: { content: "Done." }, finish_reason: "stop" },
+]
+
+/** Refuses two dialects, so that the run loads all three on its way down the fallbacks. */
+const provide = (request, response) => {
+  request.resume()
+  if (!request.url.endsWith("/chat/completions")) return response.writeHead(401).end()
+  return response.end(`data: ${JSON.stringify({ choices: [replies.shift()] })}\n\ndata: [DONE]\n\n`)
+}
+
+export const warmCache = async (executable, folder) => {
+  const home = fs.mkdtempSync(join(tmpdir(), "hermes-build-"))
+  const server = createServer(provide)
+  try {
+    await once(server.listen(0, "127.0.0.1"), "listening")
+    const at = `provider: custom, base_url: "http://127.0.0.1:${server.address().port}"`
+    const config = [
+      `model: { ${at}, default: a, api_mode: anthropic_messages }`,
+      "fallback_providers:",
+      `  - { ${at}, model: b, api_mode: codex_responses }`,
+      `  - { ${at}, model: c }`,
+    ]
+    fs.writeFileSync(join(home, "config.yaml"), config.join("\n"))
+    fs.writeFileSync(join(home, ".env"), "")
+    const args = [resolve(executable), "chat", "-q", "Go.", "--format", "stream-json"]
+    await promisify(execFile)(process.execPath, args, { cwd: home, env: { PATH: process.env.PATH, HERMES_HOME: home } })
+    const made = join(home, "headless", "cache")
+    fs.mkdirSync(folder)
+    // Not a copy, which would keep the files private to whoever built them.
+    for (const name of fs.readdirSync(made)) fs.writeFileSync(join(folder, name), fs.readFileSync(join(made, name)))
+  } finally {
+    server.close()
+    fs.rmSync(home, { recursive: true, force: true })
+  }
+}
