@@ -19,7 +19,7 @@ export const report: Command = defineTask({
       try: () => digestStream(openInput(path)),
       catch: (error) => unreadable(path, error),
     })
-    yield* writeOut(html ? htmlReport(digest) : markdownReport(digest))
+    for (const piece of html ? htmlReport(digest) : [markdownReport(digest)]) yield* writeOut(piece)
     return digest.result?.exit_code ?? EXIT.failed
   }),
 })

@@ -40,12 +40,8 @@ const row = (step: Step, { start = 0, end }: Digest): string => {
 ${parts.map(([title, text]) => `<h3>${title}</h3>${pre(text)}`).join("")}</details>`
 }
 
-/** One page with no script, which its own policy forbids to load anything. */
-export const htmlReport = (digest: Digest): string => {
-  const { result, steps, stepCount } = digest
-  const omitted = stepCount - steps.length
-  const rows = steps.map((step) => row(step, digest))
-  if (omitted > 0) rows.splice(rows.length / 2, 0, `<p>… ${plural(omitted, "step")} left out …</p>`)
+const head = (digest: Digest): string => {
+  const { result } = digest
   return `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -60,7 +56,17 @@ ${result ? (result.error ? pre(result.error) : "") : `<p>${NO_RESULT}</p>`}
     .join("\n")}</dl>
 ${result?.text ? `<h2>${isSuccess(digest) ? "Answer" : "Last reply"}</h2>${pre(clip(result.text, ANSWER_CHARS))}` : ""}
 <h2>Timeline</h2>
-${rows.join("\n")}
-</html>
 `
+}
+
+/** One page with no script, which its own policy forbids to load anything. In pieces, so that it is never held whole. */
+export function* htmlReport(digest: Digest): Generator<string> {
+  const { steps, stepCount } = digest
+  const omitted = stepCount - steps.length
+  yield head(digest)
+  for (const [at, step] of steps.entries()) {
+    if (omitted > 0 && at === steps.length / 2) yield `<p>… ${plural(omitted, "step")} left out …</p>\n`
+    yield `${row(step, digest)}\n`
+  }
+  yield "</html>\n"
 }
