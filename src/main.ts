@@ -1,8 +1,9 @@
 import { isatty } from "node:tty"
 import * as Effect from "effect/Effect"
 import { dispatch } from "./cli/dispatch.ts"
+import { Cancellation, makeCancellation, withGrace } from "./domain/cancellation.ts"
 import { defect, EXIT, Interrupted } from "./domain/failure.ts"
-import { Interrupts, makeInterrupts, withGrace } from "./domain/interrupts.ts"
+import { Host, makeHost } from "./host/host.ts"
 import { flushDiagnostics, hasPendingDiagnostics } from "./sinks/stdio.ts"
 
 // Not `NodeRuntime.runMain`: that exits 0 on a signal, dies on a second one, and doesn't flush its output.
@@ -10,10 +11,10 @@ import { flushDiagnostics, hasPendingDiagnostics } from "./sinks/stdio.ts"
 const SIGNALS = { SIGINT: "sigint", SIGTERM: "sigterm", SIGHUP: "sighup" } as const
 const STALLED_STDERR_MS = 200
 
-const interrupts = makeInterrupts()
+const cancellation = makeCancellation()
 for (const [signal, reason] of Object.entries(SIGNALS))
-  process.on(signal, () => interrupts.raise(new Interrupted({ reason, message: `Interrupted by ${signal}.` })))
-process.on("uncaughtException", (error) => interrupts.raise(defect(error)))
+  process.on(signal, () => cancellation.cancel(new Interrupted({ reason, message: `Interrupted by ${signal}.` })))
+process.on("uncaughtException", (error) => cancellation.cancel(defect(error)))
 
 /** A shell goes on with its loop after Ctrl-C unless the program dies by the signal itself. */
 const dieBySigint = (): void => {
@@ -24,9 +25,17 @@ const dieBySigint = (): void => {
 const main = Effect.gen(function* () {
   const { code, isForPrograms } = yield* dispatch(process.argv.slice(2))
   if (hasPendingDiagnostics()) yield* withGrace(flushDiagnostics, STALLED_STDERR_MS)
-  const isCtrlC = code === EXIT.interrupted && interrupts.received()?.reason === "sigint"
+  const isCtrlC = code === EXIT.interrupted && cancellation.reason()?.reason === "sigint"
   if (isCtrlC && !isForPrograms && [0, 1, 2].some(isatty)) dieBySigint()
   process.exit(code)
 })
 
-Effect.runFork(Effect.provideService(main, Interrupts, interrupts))
+Effect.runFork(
+  main.pipe(
+    Effect.provideService(Cancellation, cancellation),
+    Effect.provideServiceEffect(
+      Host,
+      Effect.sync(() => makeHost(process.env, process.cwd())),
+    ),
+  ),
+)

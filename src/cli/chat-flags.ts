@@ -11,6 +11,8 @@ export const chatFlags = Options.all({
   quiet: toggle("-Q, --quiet", "Print the final answer alone"),
   oneshot: toggle("--oneshot", "Answer and exit, on a terminal too"),
   tui: toggle("--tui", "Talk with the agent at a prompt"),
+  progress: toggle("--progress", "Also write the view for people to stderr"),
+  usageFile: text("--usage-file FILE", "Write the tokens and the cost to a JSON file, however the run ends"),
   verbose: toggle("-v, --verbose", "Log each step to stderr"),
 
   model: text("-m, --model NAME", "The model"),
@@ -21,6 +23,10 @@ export const chatFlags = Options.all({
   replay: text("--replay FILE", "Play recorded replies, with no provider; the tools run for real"),
 
   verify: repeatable("--verify COMMAND", "Succeed only if this command does; the model gets two chances to mend it"),
+  protect: repeatable("--protect GLOB", "The checks must also pass with these files as they were"),
+  allowTestChanges: toggle("--allow-test-changes", "Don't hold a check that failed before to the original tests"),
+  requireChange: toggle("--require-change", "Succeed only if a file was changed"),
+  judge: repeatable("--judge CRITERIA", "Succeed only if a second agent, which can only read, finds these met"),
   outputSchema: text("--output-schema FILE", "Succeed only if the answer is JSON that fits this JSON Schema"),
   failOnDenial: toggle("--fail-on-denial", "Fail if the policy denied any call"),
   maxTurns: text("--max-turns N", "Stop after N model replies (default 500)"),
@@ -34,6 +40,7 @@ export const chatFlags = Options.all({
   checkpoints: toggle("--checkpoints", "Snapshot files before each change, so that the run can be undone"),
   sandbox: text("--sandbox MODE", "Confine the tools: read-only or workspace-write (Linux, bubblewrap)"),
   sandboxNetwork: toggle("--sandbox-network", "Let sandboxed commands use the network"),
+  addDir: repeatable("--add-dir FOLDER", "Let the sandbox write this folder too"),
   yolo: toggle("--yolo", "Lift the default policy against destructive commands"),
   toolsets: repeatable(
     "-t, --toolsets NAMES",
@@ -50,9 +57,9 @@ export const chatFlags = Options.all({
   set: repeatable("--set KEY=VALUE", "Set a config key for this run"),
   ignoreUserConfig: toggle("--ignore-user-config", "Skip config.yaml; .env still loads"),
   ignoreRules: toggle("--ignore-rules", "Skip AGENTS.md and its kin, SOUL.md, memory, and skills not named with -s"),
-  safeMode: toggle("--safe-mode", "Both of the above, and no MCP servers"),
+  safeMode: toggle("--safe-mode", "Both of the above, and no MCP servers or hooks"),
   cli: toggle("--cli", "Accepted for Hermes Agent's sake; does nothing"),
-  acceptHooks: toggle("--accept-hooks", "Accepted for Hermes Agent's sake; there are no hooks"),
+  acceptHooks: toggle("--accept-hooks", "Run the hooks that the config names"),
 })
 
 export type ChatFlags = typeof chatFlags extends Options.Options<infer Flags> ? Flags : never

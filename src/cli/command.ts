@@ -8,10 +8,12 @@ import * as Terminal from "@effect/platform/Terminal"
 import * as Effect from "effect/Effect"
 import * as HashMap from "effect/HashMap"
 import type * as Scope from "effect/Scope"
-import { type Refused, UsageError } from "../domain/command-error.ts"
+import { Cancellation } from "../domain/cancellation.ts"
+import type { Refused, SystemError } from "../domain/errors.ts"
+import { UsageError } from "../domain/errors.ts"
 import type { Failure } from "../domain/failure.ts"
-import { Interrupts } from "../domain/interrupts.ts"
-import { makeProcesses, type ProcessError, Processes } from "../process/processes.ts"
+import type { Host } from "../host/host.ts"
+import { makeProcesses, Processes } from "../host/processes.ts"
 import { toggle } from "./flags.ts"
 import { CLI_CONFIG, type Tokens } from "./tokens.ts"
 
@@ -21,7 +23,7 @@ export interface Outcome {
   readonly isForPrograms?: boolean
 }
 
-export type CommandError = UsageError | Refused | ProcessError | Failure
+export type CommandError = UsageError | Refused | SystemError | Failure
 
 export interface Command {
   readonly summary: string
@@ -29,7 +31,7 @@ export interface Command {
   readonly notes?: string | undefined
   readonly options: Options.Options<unknown>
   readonly args: Args.Args<unknown>
-  readonly run: (tokens: Tokens) => Effect.Effect<Outcome, CommandError, Interrupts>
+  readonly run: (tokens: Tokens) => Effect.Effect<Outcome, CommandError, Cancellation | Host>
 }
 
 /** A command with subcommands. The first is the default. */
@@ -79,7 +81,7 @@ export const defineCommand = <Flags, Words>({
   args,
   run,
   ...about
-}: Definition<Flags, Words, Outcome, Interrupts>): Command => ({
+}: Definition<Flags, Words, Outcome, Cancellation | Host>): Command => ({
   ...about,
   options: Options.all([flags, help]),
   args,
@@ -96,7 +98,7 @@ export const defineCommand = <Flags, Words>({
   }),
 })
 
-type Needs = Interrupts | Processes | Scope.Scope
+type Needs = Host | Cancellation | Processes | Scope.Scope
 
 /** A command that starts programs, and winds down by itself when a signal comes. It may give an exit code. */
 export const defineService = <Flags, Words>(definition: Definition<Flags, Words, unknown, Needs>): Command =>
@@ -115,5 +117,5 @@ export const defineTask = <Flags, Words>(definition: Definition<Flags, Words, un
   defineService({
     ...definition,
     run: (flags, args) =>
-      Effect.flatMap(Interrupts, ({ awaited }) => Effect.raceFirst(awaited, definition.run(flags, args))),
+      Effect.flatMap(Cancellation, ({ awaited }) => Effect.raceFirst(awaited, definition.run(flags, args))),
   })

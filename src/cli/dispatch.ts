@@ -1,10 +1,11 @@
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import { UsageError } from "../domain/command-error.ts"
+import type { Cancellation } from "../domain/cancellation.ts"
+import { UsageError } from "../domain/errors.ts"
 import { defect, EXIT } from "../domain/failure.ts"
-import type { Interrupts } from "../domain/interrupts.ts"
 import { VERSION } from "../domain/version.ts"
+import type { Host } from "../host/host.ts"
 import { diagnose, printLines } from "../sinks/stdio.ts"
 import { chatFlags } from "./chat-flags.ts"
 import { type Command, type CommandError, type Group, isCommand, type Outcome } from "./command.ts"
@@ -38,7 +39,7 @@ const pickFrom = (loaded: Command | Group, argv: ReadonlyArray<string>): Effect.
 
 const execute = Effect.fnUntraced(function* (
   argv: ReadonlyArray<string>,
-): Effect.fn.Return<Outcome, CommandError, Interrupts> {
+): Effect.fn.Return<Outcome, CommandError, Cancellation | Host> {
   if (argv[0] === "--version" || argv[0] === "-V")
     return yield* Effect.as(printLines([`hermes-headless ${VERSION}`]), { code: EXIT.done })
   const top = yield* lookUp(COMMANDS, argv, argv[0] === "chat" ? 0 : firstWordAt(argv, chatFlags))
@@ -71,5 +72,5 @@ const complain = (cause: Cause.Cause<CommandError>): Outcome => {
 }
 
 /** Runs a command line. It never fails: every error becomes a sentence on stderr and an exit code. */
-export const dispatch = (argv: ReadonlyArray<string>): Effect.Effect<Outcome, never, Interrupts> =>
+export const dispatch = (argv: ReadonlyArray<string>): Effect.Effect<Outcome, never, Cancellation | Host> =>
   Effect.catchAllCause(execute(argv), (cause) => Effect.sync(() => complain(cause)))

@@ -1,11 +1,11 @@
 import * as fs from "node:fs"
 import * as Effect from "effect/Effect"
-import { UsageError } from "../domain/command-error.ts"
+import { UsageError } from "../domain/errors.ts"
 import { messageOf } from "../domain/failure.ts"
 import { LIMITS, MIB } from "../domain/limits.ts"
 import type { Image } from "../domain/message.ts"
 import { decodeUtf8, isBinary, withUnixLines } from "../domain/text.ts"
-import type { Task } from "../run/request.ts"
+import type { Task } from "../session/options.ts"
 
 const nameOf = (path: string): string => (path === "-" ? "stdin" : path)
 

@@ -5,7 +5,7 @@ import * as Options from "@effect/cli/Options"
 import type * as Usage from "@effect/cli/Usage"
 import * as Either from "effect/Either"
 import * as Option from "effect/Option"
-import { UsageError } from "../domain/command-error.ts"
+import { UsageError } from "../domain/errors.ts"
 
 // @effect/cli declares, validates and describes our flags, but its tokenizer can't take a query as typed (newlines,
 // leading dashes), flags on either side of a command, or clusters. Node's can.

@@ -1,9 +1,9 @@
 import { parse as parseEnv } from "dotenv"
 import * as Either from "effect/Either"
 import { isMap, isScalar } from "yaml"
+import { readTextFile, writeAtomically } from "../host/files.ts"
+import type { Home } from "../host/home.ts"
 import { decodeConfig, normalize, SHORT_FORMS, unusedKeys, withOverrides } from "./decode.ts"
-import { readTextFile, writeAtomically } from "./files.ts"
-import type { Home } from "./home.ts"
 import { configPath, envPath, valueAt } from "./settings.ts"
 import { parseValue, parseYaml } from "./yaml.ts"
 

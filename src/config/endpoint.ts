@@ -3,9 +3,11 @@ import { join } from "node:path"
 import * as Either from "effect/Either"
 import { badConfig, InitFailed } from "../domain/failure.ts"
 import type { Pricing } from "../domain/usage.ts"
+import type { Env } from "../host/host.ts"
 import { CUSTOM, LOGIN_ONLY, PRESETS, type Preset, type Quirks } from "./presets.ts"
 import { type ApiMode, type Config, isApiMode, type ModelEntry } from "./schema.ts"
-import { type Env, envPath, type Settings } from "./settings.ts"
+import type { Settings } from "./settings.ts"
+import { envPath } from "./settings.ts"
 
 /** All that it takes to call one model. */
 export interface Endpoint {

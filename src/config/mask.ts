@@ -1,3 +1,4 @@
+import * as Context from "effect/Context"
 import { mapStrings } from "../domain/json.ts"
 import { isHighSurrogate } from "../domain/text.ts"
 
@@ -19,6 +20,8 @@ export interface Masker {
   readonly deep: <A>(value: A) => A
   readonly stream: () => MaskedStream
 }
+
+export const Masker = Context.GenericTag<Masker>("Masker")
 
 const TELLING_LENGTH = 8
 const MIN_LINE_LENGTH = 16

@@ -89,6 +89,7 @@ const ModelEntry = section(() => ({
   context_length: Count,
   max_tokens: Count,
   extra_headers: TextMap,
+  default_headers: TextMap,
   extra_body: Schema.Record({ key: Schema.String, value: Schema.Unknown }),
   pricing: Schema.Struct({
     input: NonNegative,
@@ -102,6 +103,7 @@ export type ModelEntry = typeof ModelEntry.Type
 const McpServer = section(() => ({
   command: Text,
   args: Texts,
+  cwd: Text,
   env: TextMap,
   url: Text,
   headers: TextMap,
@@ -134,6 +136,12 @@ export const Config = section(() => ({
     disabled_toolsets: Names,
     system_prompt: Text,
     verify: Texts,
+    verify_first: Flag,
+    protect: Texts,
+    allow_test_changes: Flag,
+    require_change: Flag,
+    judge: Texts,
+    judge_model: Text,
     output_schema: Text,
     fail_on_denial: Flag,
     tempfail: Flag,
@@ -141,7 +149,11 @@ export const Config = section(() => ({
   toolsets: Names,
   platform_toolsets: section(() => ({ cli: Names })),
   terminal: section(() => ({ backend: Text, timeout: Positive, env_passthrough: Names })),
-  sandbox: section(() => ({ mode: Schema.Literal("off", "read-only", "workspace-write"), network: Flag })),
+  sandbox: section(() => ({
+    mode: Schema.Literal("off", "read-only", "workspace-write"),
+    network: Flag,
+    writable: Texts,
+  })),
   approvals: section(() => ({
     mode: Schema.Literal("smart", "manual", "off", false),
     single_query_mode: Schema.Literal("deny", "approve"),
@@ -159,6 +171,11 @@ export const Config = section(() => ({
   compression: section(() => ({ enabled: Flag })),
   checkpoints: section(() => ({ enabled: Flag, max_total_size_mb: NonNegative, max_file_size_mb: NonNegative })),
   worktree: Flag,
+  worktree_root: Text,
+  hooks: Schema.Record({ key: Schema.String, value: Schema.Unknown }),
+  hooks_auto_accept: Flag,
+  delegation: section(() => ({ model: Text, provider: Text, max_concurrent_children: Positive })),
+  web: section(() => ({ allow_private: Flag })),
   mcp_servers: Schema.Record({ key: Schema.String, value: McpServer }),
   kanban: section(() => ({ failure_limit: Count, patience_seconds: Positive })),
 }))

@@ -1,8 +1,9 @@
+import type { Env } from "../host/host.ts"
 import { fallbackEntries, keyVariableOf } from "./endpoint.ts"
 import type { Secret } from "./mask.ts"
 import { LOGIN_TOKEN_VARIABLES, PRESETS } from "./presets.ts"
 import type { Config, ModelEntry } from "./schema.ts"
-import type { Env, Settings } from "./settings.ts"
+import type { Settings } from "./settings.ts"
 
 const MIN_SECRET_LENGTH = 12
 /** Shorter "keys" are stand-ins such as `ollama`; masking those would garble ordinary text. */
@@ -37,7 +38,7 @@ const secretsAmong = (values: Env, minLength: (name: string) => number): Array<S
 const providerKeys = (settings: Settings): Array<Secret> => {
   const variables = providerKeyVariables(settings)
   const inline = modelEntries(settings.config).map(({ api_key }) => ({ api_key }))
-  return [settings.homeEnv, process.env, ...inline].flatMap((values) =>
+  return [settings.homeEnv, settings.host.env, ...inline].flatMap((values) =>
     secretsAmong(values, (name) => (name === "api_key" || variables.has(name) ? MIN_PROVIDER_KEY_LENGTH : Infinity)),
   )
 }
@@ -50,7 +51,7 @@ export const findSecrets = (settings: Settings): Array<Secret> => {
   ]
   return [
     ...providerKeys(settings),
-    ...[settings.homeEnv, process.env, ...maps].flatMap((values) =>
+    ...[settings.homeEnv, settings.host.env, ...maps].flatMap((values) =>
       secretsAmong(values ?? {}, (name) =>
         isSecretName(name) || /^authorization$/i.test(name) ? MIN_SECRET_LENGTH : Infinity,
       ),
@@ -65,7 +66,7 @@ const ESSENTIAL = /^(PATH|HOME|LANG|TMPDIR|NODE_EXTRA_CA_CERTS|(HTTPS?|NO|ALL)_P
 export const childEnvironment = (settings: Settings): Env => {
   const variables = providerKeyVariables(settings)
   const keys = new Set(providerKeys(settings).map(({ value }) => value))
-  const inherited = Object.entries(process.env).filter(
+  const inherited = Object.entries(settings.host.env).filter(
     ([name, value = ""]) =>
       ESSENTIAL.test(name) || !(variables.has(name) || name in settings.homeEnv || keys.has(value)),
   )

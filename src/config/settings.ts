@@ -1,23 +1,29 @@
 import { join } from "node:path"
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import { isRecord } from "effect/Predicate"
+import { trying } from "../domain/errors.ts"
 import { badConfig, type InitFailed } from "../domain/failure.ts"
 import { mapStrings } from "../domain/json.ts"
+import { readTextFile } from "../host/files.ts"
+import type { Home } from "../host/home.ts"
+import { findHome } from "../host/home.ts"
+import type { Env, HostService } from "../host/host.ts"
+import { Host } from "../host/host.ts"
 import { decodeConfig, misspelledKey, type Override, type Tree, withOverrides } from "./decode.ts"
-import { readTextFile } from "./files.ts"
-import { findHome, type Home, tryConfig } from "./home.ts"
 import { type Config, isTruthy } from "./schema.ts"
 import { parseYaml } from "./yaml.ts"
-
-export type Env = Readonly<Record<string, string | undefined>>
 
 export interface SettingsRequest {
   readonly profile: string | undefined
   readonly ignoreUserConfig: boolean
   readonly overrides: ReadonlyArray<Override>
+  /** Config keys from a program, which beat the files'. */
+  readonly config?: Tree | undefined
 }
 
 export interface Settings {
+  readonly host: HostService
   readonly home: Home
   /** The home's `.env`. */
   readonly homeEnv: Env
@@ -28,6 +34,8 @@ export interface Settings {
   /** Flags over `config.yaml` over the environment. */
   readonly config: Config
 }
+
+export const Settings = Context.GenericTag<Settings>("Settings")
 
 export const configPath = (home: Home): string => join(home.path, "config.yaml")
 export const envPath = (home: Home): string => join(home.path, ".env")
@@ -41,7 +49,7 @@ const ENV_DEFAULTS = {
 /** Not `util.parseEnv`: on Node 20 it loses the variable after a line of blanks, or one with no `=`. */
 const readHomeEnv = (home: Home): Effect.Effect<Env, InitFailed> =>
   Effect.flatMap(
-    tryConfig(() => readTextFile(envPath(home))),
+    trying(badConfig, () => readTextFile(envPath(home))),
     (text) =>
       text === undefined ? Effect.succeed({}) : Effect.promise(async () => (await import("dotenv")).parse(text)),
   )
@@ -69,20 +77,31 @@ const forProvider = (tree: Tree, overrides: ReadonlyArray<Override>): Tree => {
   return isSame || (configured === "auto" && !valueAt(tree, "model.base_url")) ? tree : { ...tree, model: {} }
 }
 
+const overridesIn = (tree: Tree): Array<Override> =>
+  Object.entries(tree).flatMap(
+    ([key, value]): Array<Override> =>
+      isRecord(value) ? overridesIn(value).map(([inner, item]) => [`${key}.${inner}`, item]) : [[key, value]],
+  )
+
 export const loadSettings = Effect.fnUntraced(function* (
   request: SettingsRequest,
-): Effect.fn.Return<Settings, InitFailed> {
+): Effect.fn.Return<Settings, InitFailed, Host> {
+  const host = yield* Host
   const home = yield* findHome(request.profile)
   const homeEnv = yield* readHomeEnv(home)
-  const env = { ...process.env, ...homeEnv }
+  const env = { ...host.env, ...homeEnv }
   const skipsFile =
     request.ignoreUserConfig || isTruthy(env.HERMES_IGNORE_USER_CONFIG) || isTruthy(env.HERMES_SAFE_MODE)
-  const file = skipsFile ? {} : yield* tryConfig(() => readConfigFile(home))
-  const expanded = withOverrides(yield* tryConfig(() => expandVariables(file, env)), [])
+  const file = skipsFile ? {} : yield* trying(badConfig, () => readConfigFile(home))
+  const expanded = withOverrides(yield* trying(badConfig, () => expandVariables(file, env)), [])
   const fromEnv = Object.entries(ENV_DEFAULTS).filter(
     ([name, key]) => env[name] && valueAt(expanded, key) === undefined,
   )
-  const overrides = [...fromEnv.map(([name, key]): Override => [key, env[name]]), ...request.overrides]
+  const overrides = [
+    ...fromEnv.map(([name, key]): Override => [key, env[name]]),
+    ...overridesIn(request.config ?? {}),
+    ...request.overrides,
+  ]
   const config = yield* Effect.mapError(
     decodeConfig(withOverrides(forProvider(expanded, overrides), overrides)),
     ({ key, expected }) =>
@@ -90,5 +109,5 @@ export const loadSettings = Effect.fnUntraced(function* (
   )
   const misspelled = misspelledKey(expanded, config)
   if (misspelled) return yield* badConfig(`${configPath(home)}: write "${misspelled.written}" as ${misspelled.key}.`)
-  return { home, homeEnv, env, file, config }
+  return { host, home, homeEnv, env, file, config }
 })

@@ -1,10 +1,10 @@
 import * as Context from "effect/Context"
-import type * as Effect from "effect/Effect"
+import * as Effect from "effect/Effect"
 import type { Failure } from "./failure.ts"
-import type { AssistantMessage, ToolCall, UserMessage } from "./message.ts"
+import type { AssistantMessage, Image, ToolCall, UserMessage } from "./message.ts"
 import type { Tally } from "./tally.ts"
 import type { Usage } from "./usage.ts"
-import type { ResultEvent } from "./wire.ts"
+import type { Result } from "./wire.ts"
 
 export interface FileEdit {
   readonly path: string
@@ -23,6 +23,7 @@ export interface ToolResult {
   /** The policy rule that stopped the call. */
   readonly denial?: string | undefined
   readonly edit?: FileEdit | undefined
+  readonly images?: ReadonlyArray<Image> | undefined
 }
 
 export interface RunIdentity {
@@ -30,10 +31,29 @@ export interface RunIdentity {
   readonly model: string
   readonly provider: string
   readonly cwd: string
+  readonly query?: string | undefined
+}
+
+/** What set-up, the gates and the workspace find out. A later word on a fact replaces the earlier. */
+export interface Facts
+  extends RunIdentity,
+    Pick<Result, "replayed" | "changed_files" | "diff" | "checks" | "changed_tests" | "worktree" | "structured"> {
+  /** Whether the caller can requeue, and so gets 75. */
+  readonly requeues: boolean
+}
+
+/** A child session at work inside a call. */
+export interface SubAgent {
+  readonly parentCallId: string
+  /** Tells it from its siblings, and is the same when the run is replayed. */
+  readonly key: string
 }
 
 /** What happens in a run. The session record and the sinks each take what they need; `wire.ts` is the public form. */
-export type RunEvent =
+export type RunEvent = OwnEvent & { readonly by?: SubAgent | undefined }
+
+type OwnEvent =
+  | { readonly _tag: "Learned"; readonly facts: Partial<Facts> }
   | ({ readonly _tag: "Started" } & RunIdentity)
   | { readonly _tag: "Said"; readonly message: UserMessage }
   | { readonly _tag: "Text"; readonly text: string }
@@ -45,7 +65,7 @@ export type RunEvent =
   | ({ readonly _tag: "FellBack"; readonly model: string; readonly provider: string } & Setback)
   | { readonly _tag: "Compacted"; readonly summary: string; readonly kept: number }
   | { readonly _tag: "Warned"; readonly message: string }
-  | { readonly _tag: "Ended"; readonly result: Omit<ResultEvent, "type" | "timestamp"> }
+  | { readonly _tag: "Ended"; readonly result: Result }
 
 /** A failed attempt at a model call, and how many code points of text it had streamed. */
 export interface Setback {
@@ -62,5 +82,25 @@ export class Events extends Context.Tag("Events")<
     /** Waits until all that was emitted is stored and written. This is how a slow reader slows the run. */
     readonly delivered: Effect.Effect<void, Failure>
     readonly tally: Readonly<Tally>
+    readonly startedAt: number
   }
 >() {}
+
+export const learn = (facts: Partial<Facts>): Effect.Effect<void, never, Events> =>
+  Effect.map(Events, ({ emit }) => emit({ _tag: "Learned", facts }))
+
+export const warn = (message: string): Effect.Effect<void, never, Events> =>
+  Effect.map(Events, ({ emit }) => emit({ _tag: "Warned", message }))
+
+/** Runs `work` with each of its events passed through `change` on the way out. */
+export const mapEvents = <A, E, R>(
+  work: Effect.Effect<A, E, R>,
+  change: (event: RunEvent) => RunEvent | undefined,
+): Effect.Effect<A, E, R | Events> =>
+  Effect.updateService(work, Events, (events) => ({
+    ...events,
+    emit: (event) => {
+      const changed = change(event)
+      if (changed) events.emit(changed)
+    },
+  }))

@@ -16,7 +16,7 @@ const SETUP_REASONS = [
 ] as const
 
 export const REASONS = {
-  Interrupted: ["sigint", "sigterm", "sighup"],
+  Interrupted: ["sigint", "sigterm", "sighup", "cancelled"],
   RateLimited: ["rate_limit", "overloaded", "server_error", "timeout", "connection", "billing"],
   Partial: [
     "stream_cut",
@@ -25,10 +25,15 @@ export const REASONS = {
     "empty_reply",
     "rejected",
     "context_overflow",
+    "malformed_call",
     "gave_up",
     "loop",
     "verify",
+    "check_changed",
+    "unchanged",
     "schema",
+    "judge",
+    "findings",
     "denied",
     "unreported",
     "replay",
@@ -45,7 +50,7 @@ export type Reason<Type extends keyof typeof REASONS> = (typeof REASONS)[Type][n
 
 type Fields<Type extends keyof typeof REASONS> = { readonly reason: Reason<Type>; readonly message: string }
 
-/** A signal asked the run to stop. */
+/** A signal or the caller asked the run to stop. */
 export class Interrupted extends Data.TaggedError("Interrupted")<Fields<"Interrupted">> {}
 
 /** The provider can't serve us now; the same run may work later. */
@@ -85,7 +90,12 @@ export const messageOf = (error: unknown): string => (error instanceof Error ? e
 export const defect = (thrown: unknown): Partial =>
   new Partial({ reason: "defect", message: `Internal error: ${messageOf(thrown)}` })
 
+export const cancelled = (): Interrupted =>
+  new Interrupted({ reason: "cancelled", message: "Cancelled by the caller." })
+
 export const failureOf = (cause: Cause.Cause<Failure>): Failure =>
-  Option.getOrElse(Cause.failureOption(cause), () => defect(Cause.squash(cause)))
+  Option.getOrElse(Cause.failureOption(cause), () =>
+    Cause.isInterruptedOnly(cause) ? cancelled() : defect(Cause.squash(cause)),
+  )
 
 export const badConfig = (message: string): InitFailed => new InitFailed({ reason: "config", message })

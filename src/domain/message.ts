@@ -15,6 +15,8 @@ export const UserMessage = Schema.Struct({
   /** A task comes from the caller; a note is the harness speaking. */
   kind: Schema.Literal("task", "note"),
   content: Schema.String,
+  /** How much of a stored task is the caller's. The rest is what we added. */
+  asked: Schema.optional(Schema.Number),
   images: Schema.optional(Schema.Array(Image)),
 })
 export type UserMessage = typeof UserMessage.Type
@@ -34,6 +36,7 @@ export const ToolMessage = Schema.Struct({
   name: Schema.String,
   content: Schema.String,
   isError: Schema.Boolean,
+  images: Schema.optional(Schema.Array(Image)),
 })
 export type ToolMessage = typeof ToolMessage.Type
 

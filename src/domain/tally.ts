@@ -1,4 +1,4 @@
-import type { RunEvent } from "./events.ts"
+import type { Facts, RunEvent } from "./events.ts"
 import { addUsage, noUsage, totalTokens, type Usage } from "./usage.ts"
 
 export interface Denial {
@@ -6,8 +6,9 @@ export interface Denial {
   readonly rule: string
 }
 
-/** The running totals of a run's events: what budgets are checked against and what the `result` reports. */
+/** The fold over a turn's events: what budgets are checked against and what the `result` reports. */
 export class Tally {
+  facts: Partial<Facts> = {}
   usage: Usage = noUsage
   turns = 0
   /** Whether the model has replied at all, after which a failure can no longer promise that nothing ran. */
@@ -30,18 +31,20 @@ export class Tally {
 
   add(event: RunEvent): void {
     switch (event._tag) {
+      case "Learned":
+        this.facts = { ...this.facts, ...event.facts }
+        break
       case "Text":
         this.streaming += event.text
         break
       case "Retrying":
       case "FellBack":
-        this.streaming = ""
+        if (!event.by) this.streaming = ""
         break
       case "Replied":
         this.hasReplied = true
         this.turns += event.finished ? 1 : 0
-        this.lastReply = event.message.content
-        this.streaming = ""
+        if (!event.by) [this.lastReply, this.streaming] = [event.message.content, ""]
         break
       case "Spent":
         this.usage = addUsage(this.usage, event.usage)

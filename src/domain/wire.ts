@@ -23,6 +23,7 @@ const InitEvent = event("InitEvent", "system", "Always first. What isn't known i
   version: Schema.String,
   provider: Schema.String,
   cwd: Schema.String,
+  query: Schema.optional(Schema.String),
 })
 
 const RetryEvent = event("RetryEvent", "system", "A model call failed; written before the wait.", {
@@ -50,12 +51,14 @@ const TextEvent = event("TextEvent", "text", "Reply text, as it arrives.", { tex
 const ToolUseEvent = event("ToolUseEvent", "tool_use", "A tool is about to run.", {
   name: Schema.String,
   tool_call_id: Schema.String,
+  parent_tool_call_id: Schema.optional(Schema.String),
   input: Schema.optional(Schema.Record({ key: Schema.String, value: Schema.Unknown })),
 })
 
 const ToolResultEvent = event("ToolResultEvent", "tool_result", "Follows every tool_use, even when interrupted.", {
   name: Schema.String,
   tool_call_id: Schema.String,
+  parent_tool_call_id: Schema.optional(Schema.String),
   output: Schema.String,
   truncated: Schema.Boolean,
   duration_ms: Count,
@@ -68,6 +71,14 @@ const Tokens = Schema.Struct({
   total: Count,
   cache_read: Count,
   cache_write: Count,
+})
+
+/** A `--verify` command's exit statuses, `null` where it didn't run, and how many answers it judged. */
+const Check = Schema.Struct({
+  command: Schema.String,
+  before: Schema.NullOr(Count),
+  after: Schema.NullOr(Count),
+  attempts: Count,
 })
 
 export const ResultEvent = event("ResultEvent", "result", "Always last, exactly once.", {
@@ -91,9 +102,13 @@ export const ResultEvent = event("ResultEvent", "result", "Always last, exactly 
   structured: Schema.optional(Schema.Unknown),
   replayed: Schema.optional(Schema.Literal(true)),
   changed_files: Schema.optional(Schema.Array(Schema.String)),
+  diff: Schema.optional(Schema.String),
+  checks: Schema.optional(Schema.Array(Check)),
+  changed_tests: Schema.optional(Schema.Array(Schema.String)),
   worktree: Schema.optional(Schema.Struct({ path: Schema.String, branch: Schema.String, base: Schema.String })),
 })
 export type ResultEvent = typeof ResultEvent.Type
+export type Result = Omit<ResultEvent, "type" | "timestamp">
 
 /** One line of `--format stream-json`. */
 export const StreamEvent = Schema.Union(

@@ -1,5 +1,5 @@
 import * as Schema from "effect/Schema"
-import { Refused } from "../domain/command-error.ts"
+import { Refused } from "../domain/errors.ts"
 import { toJson } from "../domain/json.ts"
 import { randomHex } from "../domain/random.ts"
 import { advance, Card, type CardEvent, Report } from "./card.ts"

@@ -3,10 +3,12 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import Libsql from "libsql"
-import { type Home, makePrivateFolder, storePath } from "../config/home.ts"
-import { Refused } from "../domain/command-error.ts"
+import { Refused } from "../domain/errors.ts"
 import { messageOf } from "../domain/failure.ts"
 import { randomHex } from "../domain/random.ts"
+import { makePrivateFolder } from "../host/files.ts"
+import type { Home } from "../host/home.ts"
+import { storePath } from "../host/home.ts"
 
 type Parameter = string | number
 

@@ -1,16 +1,19 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
-import type { Refused } from "../domain/command-error.ts"
+import { Cancellation } from "../domain/cancellation.ts"
+import type { Refused } from "../domain/errors.ts"
 import { EXIT } from "../domain/failure.ts"
-import { Interrupts } from "../domain/interrupts.ts"
-import { isAlive, thisOwner } from "../process/owner.ts"
+import type { Home } from "../host/home.ts"
+import { isAlive } from "../host/owner.ts"
 import { attemptOf, type Executor } from "./attempt.ts"
 import type { Board, Claim } from "./board.ts"
 import type { Card, Report } from "./card.ts"
 import { onBoard } from "./database.ts"
 
 export interface DispatchOptions {
+  readonly home: Home
+  readonly owner: string
   readonly jobs: number
   readonly untilIdle: boolean
   readonly failureLimit: number
@@ -31,10 +34,10 @@ const POLL_MS = 250
 export const dispatch = Effect.fnUntraced(function* (
   board: Board,
   executor: Executor,
-  { jobs, untilIdle, failureLimit, patienceMs, onChange }: DispatchOptions,
-): Effect.fn.Return<number, Refused, Interrupts> {
-  const interrupts = yield* Interrupts
-  const [owner, startedAt] = [thisOwner(), yield* Clock.currentTimeMillis]
+  { home, owner, jobs, untilIdle, failureLimit, patienceMs, onChange }: DispatchOptions,
+): Effect.fn.Return<number, Refused, Cancellation> {
+  const cancellation = yield* Cancellation
+  const startedAt = yield* Clock.currentTimeMillis
   const active = new Map<number, Active>()
   const wake = yield* Effect.makeLatch()
 
@@ -61,7 +64,7 @@ export const dispatch = Effect.fnUntraced(function* (
       if (!running.some(({ run }) => run.id === id)) yield* stop.open
       if (fiber.unsafePoll() && active.delete(id)) yield* Fiber.join(fiber)
     }
-    for (const claim of running.filter(({ run }) => run.owner !== owner && !isAlive(run.owner))) {
+    for (const claim of running.filter(({ run }) => run.owner !== owner && !isAlive(home, run.owner))) {
       if (!executor.isDurable || claim.run.executor !== executor.name)
         yield* finish(claim, { outcome: "stopped", text: "Its dispatcher died." })
       else if (yield* onBoard(() => board.adopt(claim, owner))) yield* launch(claim)
@@ -80,7 +83,7 @@ export const dispatch = Effect.fnUntraced(function* (
   }
 
   const loop = Effect.gen(function* () {
-    while (!interrupts.received()) {
+    while (!cancellation.reason()) {
       wake.unsafeClose()
       yield* reconcile
       const [now, cooldowns] = [yield* Clock.currentTimeMillis, yield* onBoard(() => board.cooldowns())]
@@ -95,7 +98,7 @@ export const dispatch = Effect.fnUntraced(function* (
       const code = untilIdle && active.size === 0 ? yield* onBoard(() => verdict(exhausted)) : undefined
       if (code !== undefined) return code
       const pause = Math.min(POLL_MS, ...cooldowns.flatMap(({ until }) => (until > now ? until - now : [])))
-      yield* Effect.raceAll([wake.await, Effect.sleep(pause), Effect.ignore(interrupts.awaited)])
+      yield* Effect.raceAll([wake.await, Effect.sleep(pause), Effect.ignore(cancellation.awaited)])
     }
     return EXIT.interrupted
   })

@@ -3,12 +3,15 @@ import { hostname } from "node:os"
 import { dirname } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { type Home, makePrivateFolder } from "../config/home.ts"
+import type { SystemError } from "../domain/errors.ts"
+import { systemError, trying } from "../domain/errors.ts"
 import { EXIT } from "../domain/failure.ts"
 import { parseJson } from "../domain/json.ts"
 import { lastCodePoints, oneLine } from "../domain/text.ts"
 import { ResultEvent } from "../domain/wire.ts"
-import { type ProcessError, Processes, tryFiles } from "../process/processes.ts"
+import { makePrivateFolder } from "../host/files.ts"
+import type { Home } from "../host/home.ts"
+import { Processes } from "../host/processes.ts"
 import { withoutGitLocation } from "../workspace/git.ts"
 import type { Attempt, Executor } from "./attempt.ts"
 import type { Report } from "./card.ts"
@@ -65,7 +68,7 @@ const runWorker = Effect.fnUntraced(function* (
   attempt: Attempt,
   cwd: string,
   stop: Effect.Effect<void>,
-): Effect.fn.Return<Report, ProcessError, Processes> {
+): Effect.fn.Return<Report, SystemError, Processes> {
   const { spawn } = yield* Processes
   const log = logPath(home, attempt.id, attempt.run)
   const env = {
@@ -76,7 +79,7 @@ const runWorker = Effect.fnUntraced(function* (
   }
   const launch = { command: process.execPath, args: [process.argv[1] ?? "", ...workerArgs(attempt)], cwd, env }
   const worker = yield* Effect.acquireUseRelease(
-    tryFiles(() => {
+    trying(systemError, () => {
       makePrivateFolder(dirname(log))
       return [log, `${log}.err`].map((path) => fs.openSync(path, "w", 0o600))
     }),
@@ -99,7 +102,7 @@ const runWorker = Effect.fnUntraced(function* (
     yield* worker.terminate(0)
   }
   const { code, signal } = yield* worker.exited
-  return yield* tryFiles(() => readReport(log, signal ?? `exit ${code}`, cause === "stop"))
+  return yield* trying(systemError, () => readReport(log, signal ?? `exit ${code}`, cause === "stop"))
 })
 
 /** Runs each attempt as a child process, which ends with this one, however this one ends. */

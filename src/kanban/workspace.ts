@@ -1,10 +1,11 @@
 import * as fs from "node:fs"
 import { join, relative } from "node:path"
 import * as Effect from "effect/Effect"
-import { findGitRoot, realPath, resolvePath } from "../config/files.ts"
-import { type Home, makePrivateFolder } from "../config/home.ts"
+import { SystemError, systemError, trying } from "../domain/errors.ts"
 import { randomHex } from "../domain/random.ts"
-import { ProcessError, tryFiles } from "../process/processes.ts"
+import { findGitRoot, makePrivateFolder, realPath } from "../host/files.ts"
+import type { Home } from "../host/home.ts"
+import { makeHost, resolvePath } from "../host/host.ts"
 import { type GitEffect, gitIn, withoutGitLocation } from "../workspace/git.ts"
 import { openWorktree } from "../workspace/worktree.ts"
 import type { Attempt } from "./attempt.ts"
@@ -29,7 +30,7 @@ export const parseWorkspace = (given: string): string => {
   if (given === "scratch" || (kind === "git" && /^[^-]/.test(place))) return given
   if (kind !== "worktree" && (kind !== "dir" || place === ""))
     throw new Error("--workspace must be scratch, dir:PATH, worktree or git:URL.")
-  const path = realPath(resolvePath(".", place))
+  const path = realPath(resolvePath(makeHost(process.env, process.cwd()), ".", place))
   if (!fs.statSync(path, { throwIfNoEntry: false })?.isDirectory())
     throw new Error(`--workspace: there is no folder ${path}.`)
   if (kind === "worktree" && !findGitRoot(path)) throw new Error(`--workspace: ${path} is not in a git repository.`)
@@ -61,7 +62,7 @@ const openClone = (folder: string, source: string, attempt: Attempt): GitEffect<
       const author = hasAuthor ? [] : ["-c", "user.name=hermes-headless", "-c", "user.email=hermes-headless@localhost"]
       yield* git([...author, "commit", "--quiet", "--no-verify", "--message", `Work on the card ${attempt.id}`])
     })
-    yield* tryFiles(() => takeClone(path, atRest))
+    yield* trying(systemError, () => takeClone(path, atRest))
     if (!fs.existsSync(join(path, ".git")))
       yield* Effect.zipRight(git(["init", "--quiet"]), git(["remote", "add", "origin", "--", url]))
     yield* git(["fetch", "--quiet", "origin", "--", attempt.branch ?? ref])
@@ -75,7 +76,7 @@ const openClone = (folder: string, source: string, attempt: Attempt): GitEffect<
       yield* git(["push", "--quiet", "origin", `HEAD:refs/heads/${branch}`])
       return branch
     })
-    return { path, handBack: Effect.tap(push, () => tryFiles(() => fs.writeFileSync(atRest, ""))) }
+    return { path, handBack: Effect.tap(push, () => trying(systemError, () => fs.writeFileSync(atRest, ""))) }
   })
 
 export const openCardWorkspace = (home: Home, attempt: Attempt): GitEffect<CardWorkspace> =>
@@ -83,14 +84,14 @@ export const openCardWorkspace = (home: Home, attempt: Attempt): GitEffect<CardW
     const [kind, place] = split(attempt.workspace)
     const inPlace = (path: string, branch?: string): CardWorkspace => ({ path, handBack: Effect.succeed(branch) })
     if (kind === "dir")
-      return fs.existsSync(place) ? inPlace(place) : yield* new ProcessError({ message: `there is no folder ${place}` })
+      return fs.existsSync(place) ? inPlace(place) : yield* new SystemError({ message: `there is no folder ${place}` })
     if (kind === "worktree") {
-      const tree = yield* openWorktree({ root: home.root, path: home.root }, attempt.id, place, env)
+      const tree = yield* openWorktree({ root: home.root, path: home.root }, attempt.id, "", place, env)
       return inPlace(
-        yield* tryFiles(() => makePrivateFolder(join(tree.path, relative(tree.repository, place)))),
+        yield* trying(systemError, () => makePrivateFolder(join(tree.path, relative(tree.repository, place)))),
         tree.branch,
       )
     }
-    const path = yield* tryFiles(() => makePrivateFolder(ownedFolder(home, attempt.id)))
+    const path = yield* trying(systemError, () => makePrivateFolder(ownedFolder(home, attempt.id)))
     return kind === "git" ? yield* openClone(path, place, attempt) : inPlace(path)
   })

@@ -1,7 +1,7 @@
 import { isRecord } from "effect/Predicate"
-import { errorCode } from "../config/files.ts"
 import { badConfig, type Failure, InitFailed, messageOf, Partial, RateLimited } from "../domain/failure.ts"
 import { oneLine } from "../domain/text.ts"
+import { errorCode } from "../host/files.ts"
 
 type Headers = Readonly<Record<string, string | undefined>>
 

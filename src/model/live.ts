@@ -63,5 +63,5 @@ export const liveModel = ([first, ...fallbacks]: NonEmptyReadonlyArray<Provider>
     return { ...reply, message: { ...reply.message, calls: reply.message.calls.map((call) => tidy(call, used)) } }
   })
 
-  return { complete, contextLength: () => provider.endpoint.contextLength }
+  return { complete, canSee: () => true, contextLength: () => provider.endpoint.contextLength }
 }

@@ -11,6 +11,8 @@ export interface Prompt {
   readonly tools: ReadonlyArray<ToolSpec>
   /** A summary's text is not streamed, and it is no part of a recording. */
   readonly purpose: "step" | "summary"
+  /** The key of the sub-agent that asks. Calls with different keys may be made at the same time. */
+  readonly agent?: string | undefined
 }
 
 export interface Reply {
@@ -31,6 +33,8 @@ export interface ModelService {
   ) => Effect.Effect<Reply, Failure, Events>
   /** The window of the model now in use, in tokens. */
   readonly contextLength: () => number
+  /** Whether the model now in use takes images. */
+  readonly canSee: () => boolean
 }
 
 export class Model extends Context.Tag("Model")<Model, ModelService>() {}

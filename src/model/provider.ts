@@ -12,16 +12,17 @@ import { Events } from "../domain/events.ts"
 import { badConfig, type Failure } from "../domain/failure.ts"
 import { traced } from "../domain/span.ts"
 import { costOf } from "../domain/usage.ts"
+import type { Host } from "../host/host.ts"
+import { makeHttpClient } from "../host/http-client.ts"
 import { classifyTransport } from "./classify.ts"
 import type { Dialect } from "./dialects/dialect.ts"
 import { Draft } from "./draft.ts"
+import { faultOf } from "./fault.ts"
 import { readBody, readSmallBody, send, withPath } from "./http.ts"
-import { faultOf } from "./judge.ts"
 import type { Prompt, Reply } from "./model.ts"
 import { makeReplyParser } from "./reply-parser.ts"
 import { makeBodyBuilder } from "./request-body.ts"
 import { watchForStall } from "./stall.ts"
-import { makeHttpClient } from "./transport.ts"
 import { visibleText } from "./visible-text.ts"
 
 /** One endpoint, ready to be called. */
@@ -70,7 +71,7 @@ export const openProvider = Effect.fnUntraced(function* (
   configured: Endpoint,
   { config, env }: Settings,
   masker: Masker,
-): Effect.fn.Return<Provider, Failure, Scope.Scope> {
+): Effect.fn.Return<Provider, Failure, Host | Scope.Scope> {
   const dialect = yield* Effect.promise(DIALECTS[configured.dialect])
   const client = yield* makeHttpClient(configured.url, env)
   const headers = { ...dialect.headers(configured), ...configured.headers }

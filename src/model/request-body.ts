@@ -1,4 +1,4 @@
-import { digestOf } from "../config/home.ts"
+import { digestOf } from "../domain/digest.ts"
 import { toJson } from "../domain/json.ts"
 import type { AssistantMessage, Message, ToolMessage, UserMessage } from "../domain/message.ts"
 import { type Call, type Dialect, isClaude } from "./dialects/dialect.ts"

@@ -3,13 +3,14 @@ import { dirname } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { Masker } from "../config/mask.ts"
+import { trying } from "../domain/errors.ts"
 import { Events } from "../domain/events.ts"
-import { messageOf, Partial } from "../domain/failure.ts"
+import { Partial } from "../domain/failure.ts"
 import { parseJson, toJsonLine } from "../domain/json.ts"
 import { ToolCall } from "../domain/message.ts"
 import { noUsage } from "../domain/usage.ts"
 import { Count } from "../domain/wire.ts"
-import type { ModelService, Reply } from "./model.ts"
+import type { ModelService, Prompt, Reply } from "./model.ts"
 
 const TAPE_VERSION = 1
 
@@ -20,6 +21,8 @@ const Line = Schema.Struct({
   calls: Schema.Array(ToolCall),
   usage: Schema.optional(Schema.Struct({ input: Count, output: Count, cache_read: Count, cache_write: Count })),
   cut_in_call: Schema.optional(Schema.Boolean),
+  /** The sub-agent that got the reply. */
+  agent: Schema.optional(Schema.String),
 })
 
 export interface Tape {
@@ -43,11 +46,13 @@ export const parseTape = (text: string, path: string): Tape => {
   return { model: header.model, replies }
 }
 
-/** Plays a tape's replies in order, whatever is asked. */
+/** Plays each agent's replies in order, whatever it asks. */
 export const replayModel = (tape: Tape, masker: Masker): ModelService => {
-  const replies = tape.replies.values()
-  const complete = Effect.fnUntraced(function* (): Effect.fn.Return<Reply, Partial, Events> {
+  const queues = new Map<string | undefined, Iterator<typeof Line.Type, undefined>>()
+  const complete = Effect.fnUntraced(function* ({ agent }: Prompt): Effect.fn.Return<Reply, Partial, Events> {
     const { emit } = yield* Events
+    const replies = queues.get(agent) ?? tape.replies.filter((each) => each.agent === agent).values()
+    queues.set(agent, replies)
     const { value: line } = replies.next()
     if (!line) return yield* new Partial({ reason: "replay", message: "The recording has no more replies." })
     const [content, usage] = [masker.text(line.text), line.usage ?? noUsage]
@@ -55,13 +60,13 @@ export const replayModel = (tape: Tape, masker: Masker): ModelService => {
     emit({ _tag: "Spent", usage, costUsd: undefined })
     return { message: { role: "assistant", content, calls: line.calls }, usage, isCutInCall: line.cut_in_call ?? false }
   })
-  return { complete, contextLength: () => Infinity }
+  return { complete, canSee: () => true, contextLength: () => Infinity }
 }
 
-/** Keeps a model's replies in a file. An older recording there stays until the first reply has come. */
-export const recording = (model: ModelService, name: string, path: string, masker: Masker): ModelService => {
+/** Makes models keep their replies in one file. An older recording there stays until the first reply has come. */
+export const makeRecorder = (name: string, path: string, masker: Masker): ((model: ModelService) => ModelService) => {
   let hasBegun = false
-  const keep = ({ message, usage, isCutInCall }: Reply): void => {
+  const keep = ({ message, usage, isCutInCall }: Reply, agent: string | undefined): void => {
     if (!hasBegun) {
       fs.mkdirSync(dirname(path), { recursive: true })
       fs.writeFileSync(path, toJsonLine({ tape: TAPE_VERSION, model: name }))
@@ -72,18 +77,17 @@ export const recording = (model: ModelService, name: string, path: string, maske
       calls: message.calls,
       usage,
       cut_in_call: isCutInCall || undefined,
+      agent,
     }
     fs.appendFileSync(path, toJsonLine(masker.deep(line)))
   }
-  return {
+  const failure = (why: string): Partial =>
+    new Partial({ reason: "storage", message: `Can't write the recording: ${why}.` })
+  return (model) => ({
     ...model,
     complete: (prompt, mayTryAgain) =>
       Effect.tap(model.complete(prompt, mayTryAgain), (reply) =>
-        Effect.try({
-          try: () => prompt.purpose === "step" && keep(reply),
-          catch: (error) =>
-            new Partial({ reason: "storage", message: `Can't write the recording: ${messageOf(error)}.` }),
-        }),
+        trying(failure, () => prompt.purpose === "step" && keep(reply, prompt.agent)),
       ),
-  }
+  })
 }

@@ -1,6 +1,6 @@
 import { join } from "node:path"
-import { readTextFile } from "../config/files.ts"
 import type { Settings } from "../config/settings.ts"
+import { readTextFile } from "../host/files.ts"
 
 export type MemoryTarget = "memory" | "user"
 

@@ -1,5 +1,5 @@
 import { dirname, join, relative } from "node:path"
-import { findGitRoot, isWithin, listFolder, readTextFile, realPath } from "../config/files.ts"
+import { findGitRoot, isWithin, listFolder, readTextFile, realPath } from "../host/files.ts"
 
 export interface RuleFile {
   readonly name: string

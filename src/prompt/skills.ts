@@ -1,10 +1,11 @@
 import * as fs from "node:fs"
 import { basename, join, relative } from "node:path"
 import * as Schema from "effect/Schema"
-import { listFolder, readTextFile, resolvePath } from "../config/files.ts"
 import type { Settings } from "../config/settings.ts"
 import { parseYaml } from "../config/yaml.ts"
 import { messageOf } from "../domain/failure.ts"
+import { listFolder, readTextFile } from "../host/files.ts"
+import { resolvePath } from "../host/host.ts"
 
 export interface Skill {
   readonly name: string
@@ -64,8 +65,8 @@ const readSkill = (file: string, id: string): Skill | undefined => {
   return { name: String(meta.name ?? basename(folder)).trim(), id, description, folder, body }
 }
 
-export const loadSkills = ({ home, config }: Settings): Skills => {
-  const roots = ["skills", ...(config.skills?.external_dirs ?? [])].map((path) => resolvePath(home.path, path))
+export const loadSkills = ({ host, home, config }: Settings): Skills => {
+  const roots = ["skills", ...(config.skills?.external_dirs ?? [])].map((path) => resolvePath(host, home.path, path))
   const usable: Array<Skill> = []
   const broken: Array<Skills["broken"][number]> = []
   for (const root of roots)

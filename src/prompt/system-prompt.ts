@@ -1,7 +1,7 @@
 import { join } from "node:path"
-import { readTextFile } from "../config/files.ts"
 import type { Settings } from "../config/settings.ts"
 import { clip, oneLine } from "../domain/text.ts"
+import { readTextFile } from "../host/files.ts"
 import { memoryFile, readMemory } from "./memory.ts"
 import { projectRules } from "./rules.ts"
 import type { Skill } from "./skills.ts"
@@ -11,6 +11,7 @@ export interface PromptParts {
   readonly cwd: string
   readonly day: string
   readonly isAttended: boolean
+  readonly role?: string | undefined
   /** SOUL.md, the project's rules and memory. */
   readonly injectsRules: boolean
   readonly loadedSkills: ReadonlyArray<Skill>
@@ -52,7 +53,7 @@ export const systemPrompt = (parts: PromptParts): string => {
     ({ name, description }) => `- ${name}: ${oneLine(description, DESCRIPTION_CHARS)}`,
   )
   return [
-    `${parts.isAttended ? ATTENDED : UNATTENDED}\n${CONDUCT}`,
+    `${parts.role ?? (parts.isAttended ? ATTENDED : UNATTENDED)}\n${CONDUCT}`,
     ...section("Instructions", settings.config.agent?.system_prompt),
     ...(parts.injectsRules ? rules() : []),
     ...parts.loadedSkills.flatMap(({ name, folder, body }) => section(`Skill: ${name} (in ${folder})`, body)),

@@ -73,6 +73,7 @@ class View {
       case "Ended":
         this.activity = undefined
         return this.lines(this.summaryLines(event))
+      case "Learned":
       case "Said":
       case "Warned":
         return ""

@@ -1,11 +1,11 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { writeAtomically } from "../config/files.ts"
-import { storePath } from "../config/home.ts"
 import type { Masker } from "../config/mask.ts"
 import type { Settings } from "../config/settings.ts"
 import { countCodePoints } from "../domain/text.ts"
-import { exclusively } from "../process/lock.ts"
+import { writeAtomically } from "../host/files.ts"
+import { storePath } from "../host/home.ts"
+import { exclusively } from "../host/lock.ts"
 import { ENTRY_SEPARATOR, memoryFile, readMemory } from "../prompt/memory.ts"
 import { defineTool, described, type Tool } from "./tool.ts"
 
@@ -48,6 +48,8 @@ export const memory = (settings: Settings, masker: Masker): Tool =>
         writeAtomically(file.path, text, 0o600)
         return `Saved: ${size} of ${file.charLimit} characters are used.`
       }
-      return Effect.map(exclusively(storePath(settings.home, "memory-lock"), update), (text) => ({ text }))
+      return Effect.map(exclusively(settings.home, storePath(settings.home, "memory-lock"), update), (text) => ({
+        text,
+      }))
     },
   })

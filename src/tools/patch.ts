@@ -1,15 +1,14 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { resolvePath } from "../config/files.ts"
+import { noSuchFile, readWhole } from "../backend/files.ts"
 import { plural } from "../domain/text.ts"
+import type { ToolContext } from "./context.ts"
 import { editOf, unmasked } from "./editing.ts"
-import { noSuchFile, readWhole } from "./files.ts"
 import { nearestPassage } from "./nearest.ts"
 import { replaceIn } from "./replace.ts"
 import { defineTool, type Tool, ToolError } from "./tool.ts"
-import type { Workbench } from "./workbench.ts"
 
-export const patch = ({ cwd, files, masker }: Workbench): Tool =>
+export const patch = ({ resolve, files, masker }: ToolContext): Tool =>
   defineTool({
     name: "patch",
     description:
@@ -21,12 +20,12 @@ export const patch = ({ cwd, files, masker }: Workbench): Tool =>
       new_string: Schema.String,
       replace_all: Schema.optional(Schema.Boolean),
     }),
-    action: ({ path }) => ({ _tag: "Write", path: resolvePath(cwd, path) }),
+    action: ({ path }) => ({ _tag: "Write", path: resolve(path) }),
     run: Effect.fnUntraced(function* ({ path, old_string, new_string, replace_all = false }) {
       if (old_string === "")
         return yield* new ToolError({ message: "old_string is empty. To create a file, use write_file." })
       if (old_string === new_string) return yield* new ToolError({ message: "old_string and new_string are the same." })
-      const target = resolvePath(cwd, path)
+      const target = resolve(path)
       const before = yield* readWhole(files, target)
       if (!before) return yield* noSuchFile(path)
       const [old, replacement] = [

@@ -1,11 +1,10 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { resolvePath } from "../config/files.ts"
+import { noSuchFile } from "../backend/files.ts"
 import { LIMITS } from "../domain/limits.ts"
 import { firstCodePoints, isBinary, plural } from "../domain/text.ts"
-import { noSuchFile } from "./files.ts"
+import type { ToolContext } from "./context.ts"
 import { defineTool, described, type Tool, ToolError } from "./tool.ts"
-import type { Workbench } from "./workbench.ts"
 
 const MAX_LINES = 2000
 const LINE_CHARS = 4000
@@ -51,7 +50,7 @@ class Page {
   }
 }
 
-export const readFile = ({ cwd, files, masker }: Workbench): Tool =>
+export const readFile = ({ resolve, files, masker }: ToolContext): Tool =>
   defineTool({
     name: "read_file",
     description: "Read a text file. Each line is shown as NUMBER|text.",
@@ -61,7 +60,7 @@ export const readFile = ({ cwd, files, masker }: Workbench): Tool =>
       offset: Schema.optional(described(Schema.Number, "First line, from 1")),
       limit: Schema.optional(described(Schema.Number, `Lines, at most ${MAX_LINES}`)),
     }),
-    action: ({ path }) => ({ _tag: "Read", path: resolvePath(cwd, path) }),
+    action: ({ path }) => ({ _tag: "Read", path: resolve(path) }),
     run: Effect.fnUntraced(function* ({ path, offset = 1, limit = MAX_LINES }) {
       const page = new Page(
         Math.max(1, Math.floor(offset)),
@@ -69,7 +68,7 @@ export const readFile = ({ cwd, files, masker }: Workbench): Tool =>
       )
       const [decoder, masked] = [new TextDecoder(), masker.stream()]
       let isText: boolean | undefined
-      const exists = yield* files.scan(resolvePath(cwd, path), (chunk) => {
+      const exists = yield* files.scan(resolve(path), (chunk) => {
         isText ??= !isBinary(chunk)
         if (isText) page.add(masked.push(decoder.decode(chunk, { stream: true })))
         return isText && !page.hasMore

@@ -2,13 +2,12 @@ import { basename, dirname, relative } from "node:path"
 import { StringDecoder } from "node:string_decoder"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { isWithin, resolvePath } from "../config/files.ts"
 import { messageOf } from "../domain/failure.ts"
 import { matchesGlob } from "../domain/glob.ts"
 import { clip } from "../domain/text.ts"
-import { exec } from "../process/exec.ts"
+import { isWithin } from "../host/files.ts"
+import type { ToolContext } from "./context.ts"
 import { defineTool, described, type Tool, ToolError } from "./tool.ts"
-import type { Workbench } from "./workbench.ts"
 
 const DEFAULT_LIMIT = 50
 const MAX_LIMIT = 2000
@@ -27,7 +26,10 @@ const isInFolderOf = (glob: string, file: string): boolean =>
   matchesGlob(`*/${dirname(glob).replace(/^\.?\/|\/?\*\*\/?/g, "*")}/*`.replace("*/*", "*"), file)
 
 /** `isOffLimits` keeps credential files out of a search of the folder above them. */
-export const searchFiles = ({ cwd, env, confine, masker }: Workbench, isOffLimits: (path: string) => boolean): Tool =>
+export const searchFiles = (
+  { cwd, resolve, exec, masker }: ToolContext,
+  isOffLimits: (path: string) => boolean,
+): Tool =>
   defineTool({
     name: "search_files",
     description: "Search file contents by regex, or find files by name. Skips what .gitignore lists.",
@@ -39,7 +41,7 @@ export const searchFiles = ({ cwd, env, confine, masker }: Workbench, isOffLimit
       file_glob: Schema.optional(described(Schema.String, "Only files that match")),
       limit: Schema.optional(described(Schema.Number, `Default ${DEFAULT_LIMIT}`)),
     }),
-    action: ({ path = "." }) => ({ _tag: "Read", path: resolvePath(cwd, path) }),
+    action: ({ path = "." }) => ({ _tag: "Read", path: resolve(path) }),
     run: Effect.fnUntraced(function* ({ pattern, target = "content", path = ".", file_glob, limit = DEFAULT_LIMIT }) {
       const most = limit >= 1 ? Math.min(MAX_LIMIT, Math.floor(limit)) : DEFAULT_LIMIT
       const nameGlob = /[*?[{]/.test(pattern) ? pattern : pattern.replace(/[^/]*$/, "*$&*").replace(/^\*\.?\*$/, "*")
@@ -61,7 +63,7 @@ export const searchFiles = ({ cwd, env, confine, masker }: Workbench, isOffLimit
         ...nameFilter(glob),
         ...(target === "files" ? ["--files"] : search),
       ]
-      const launch = { command: yield* ripgrepPath, args: [...args, "--", resolvePath(cwd, path)], cwd, env }
+      const launch = { command: yield* ripgrepPath, args: [...args, "--", resolve(path)], cwd }
 
       const found: Array<{ readonly file: string; readonly match: string }> = []
       const decoder = new StringDecoder("utf8")
@@ -77,7 +79,7 @@ export const searchFiles = ({ cwd, env, confine, masker }: Workbench, isOffLimit
         }
         return true
       }
-      const { code, stderr } = yield* exec(confine(launch), { onOutput })
+      const { code, stderr } = yield* exec(launch, { onOutput })
       if (found.length === 0 && (code === 2 || stderr) && !stderr.includes("No files were searched"))
         return yield* new ToolError({ message: stderr.trim() })
       const lines = found

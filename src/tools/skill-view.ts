@@ -1,8 +1,8 @@
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { isWithin, listFolder, readTextFile, realPath } from "../config/files.ts"
-import { tryFiles } from "../process/processes.ts"
+import { systemError, trying } from "../domain/errors.ts"
+import { isWithin, listFolder, readTextFile, realPath } from "../host/files.ts"
 import { findSkill, type Skill, type Skills } from "../prompt/skills.ts"
 import { defineTool, described, type Tool } from "./tool.ts"
 
@@ -29,7 +29,7 @@ export const skillView = (skills: Skills): Tool =>
     }),
     run: ({ name, file_path }) =>
       Effect.map(
-        tryFiles(() => contentOf(findSkill(skills, name), file_path)),
+        trying(systemError, () => contentOf(findSkill(skills, name), file_path)),
         (text) => ({ text }),
       ),
   })

@@ -1,34 +1,34 @@
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import { resolvePath } from "../config/files.ts"
-import type { Capture } from "../process/capture.ts"
-import { type ProcessError, tryFiles } from "../process/processes.ts"
-import type { Command } from "../process/starter.ts"
+import type { Capture } from "../backend/capture.ts"
+import type { Command } from "../backend/starter.ts"
+import type { SystemError } from "../domain/errors.ts"
+import { systemError, trying } from "../domain/errors.ts"
+import type { ToolContext } from "./context.ts"
 import { unmasked } from "./editing.ts"
 import { defineTool, described, type Tool, type ToolEffect, ToolError } from "./tool.ts"
-import type { Workbench } from "./workbench.ts"
 
 const DEFAULT_TIMEOUT_SECONDS = 180
 
 const startShell = (
-  bench: Workbench,
+  context: ToolContext,
   command: string,
   cwd: string,
   output: Capture,
-): Effect.Effect<Command, ProcessError> =>
-  bench.startCommand(bench.confine({ command: "bash", args: ["-c", command], cwd }), output.write)
+): Effect.Effect<Command, SystemError> =>
+  context.startCommand({ command: "bash", args: ["-c", command], cwd }, output.write)
 
 /** Returns when the shell exits. What it left in the background lives on until the run ends. */
 export const runCommand = (
-  bench: Workbench,
+  context: ToolContext,
   command: string,
   cwd: string,
   seconds: number,
   output: Capture,
 ): ToolEffect =>
   Effect.acquireUseRelease(
-    startShell(bench, command, cwd, output),
+    startShell(context, command, cwd, output),
     (shell) => Effect.timeoutOption(shell.exited, seconds * 1000),
     (shell, exit) =>
       Effect.zipRight(
@@ -47,14 +47,14 @@ export const runCommand = (
     ),
   )
 
-const runInBackground = Effect.fnUntraced(function* (bench: Workbench, command: string, cwd: string) {
-  const log = bench.newCapture()
-  const path = yield* tryFiles(() => log.toFile())
-  const shell = yield* startShell(bench, command, cwd, log)
+const runInBackground = Effect.fnUntraced(function* (context: ToolContext, command: string, cwd: string) {
+  const log = context.newCapture()
+  const path = yield* trying(systemError, () => log.toFile())
+  const shell = yield* startShell(context, command, cwd, log)
   return { text: `Started process ${shell.pid}, which ends with this run at the latest. Its output goes to ${path}` }
 })
 
-export const terminal = (bench: Workbench, defaultSeconds = DEFAULT_TIMEOUT_SECONDS): Tool =>
+export const terminal = (context: ToolContext, defaultSeconds = DEFAULT_TIMEOUT_SECONDS): Tool =>
   defineTool({
     name: "terminal",
     description: "Run a bash command and get its output. Each call is a new shell, with no stdin.",
@@ -64,14 +64,14 @@ export const terminal = (bench: Workbench, defaultSeconds = DEFAULT_TIMEOUT_SECO
       workdir: Schema.optional(Schema.String),
       background: Schema.optional(described(Schema.Boolean, "Return at once, with a process id and a log's path")),
     }),
-    action: ({ command, workdir = "." }) => ({ _tag: "Command", command, cwd: resolvePath(bench.cwd, workdir) }),
+    action: ({ command, workdir = "." }) => ({ _tag: "Command", command, cwd: context.resolve(workdir) }),
     run: ({ command, timeout = 0, workdir = ".", background }, output) => {
-      const cwd = resolvePath(bench.cwd, workdir)
+      const cwd = context.resolve(workdir)
       return Effect.zipRight(
-        unmasked(command, undefined, bench.masker),
+        unmasked(command, undefined, context.masker),
         background
-          ? runInBackground(bench, command, cwd)
-          : runCommand(bench, command, cwd, timeout > 0 ? timeout : defaultSeconds, output),
+          ? runInBackground(context, command, cwd)
+          : runCommand(context, command, cwd, timeout > 0 ? timeout : defaultSeconds, output),
       )
     },
   })

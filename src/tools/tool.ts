@@ -4,11 +4,14 @@ import * as Either from "effect/Either"
 import * as JSONSchema from "effect/JSONSchema"
 import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
+import type { Capture } from "../backend/capture.ts"
+import type { Cancellation } from "../domain/cancellation.ts"
+import type { SystemError } from "../domain/errors.ts"
 import type { Events, FileEdit } from "../domain/events.ts"
 import type { Failure } from "../domain/failure.ts"
-import type { ToolSpec } from "../domain/message.ts"
-import type { Capture } from "../process/capture.ts"
-import type { ProcessError, Processes } from "../process/processes.ts"
+import type { Image, ToolCall, ToolSpec } from "../domain/message.ts"
+import type { Processes } from "../host/processes.ts"
+import type { Toolbox } from "./toolbox.ts"
 
 /** Goes back to the model as an error result. The message says what to do next. */
 export class ToolError extends Data.TaggedError("ToolError")<{
@@ -31,14 +34,28 @@ export interface Done {
   /** Follows whatever the tool wrote to its capture. */
   readonly text: string
   readonly edit?: FileEdit | undefined
+  readonly images?: ReadonlyArray<Image> | undefined
 }
 
+/** What a turn gives to its tools, middleware and gates. */
+export type TurnServices = Events | Cancellation | Processes | Toolbox
+
 /** A `Failure` ends the turn; the other errors are the model's to deal with. */
-export type ToolEffect = Effect.Effect<Done, ToolError | ProcessError | Failure, Processes | Events>
+export type ToolEffect = Effect.Effect<Done, ToolError | SystemError | Failure, TurnServices>
+
+/** A call whose arguments are decoded, and which is about to run. */
+export interface Step {
+  readonly call: ToolCall
+  readonly action: Action
+  readonly output: Capture
+}
+
+/** Hooks, approval, the policy and checkpoints: each may stop a step, or do something around it. */
+export type ToolMiddleware = (step: Step, next: ToolEffect) => ToolEffect
 
 export interface Prepared {
   readonly action: Action
-  readonly run: (output: Capture) => ToolEffect
+  readonly run: (output: Capture, call: ToolCall) => ToolEffect
 }
 
 export interface Tool extends ToolSpec {
@@ -53,7 +70,7 @@ interface Definition<Fields extends Schema.Struct.Fields> {
   readonly isReadOnly?: boolean
   readonly input: Schema.Struct<Fields> & Schema.Schema<Schema.Struct.Type<Fields>, Schema.Struct.Encoded<Fields>>
   readonly action?: (input: Schema.Struct.Type<Fields>) => Action
-  readonly run: (input: Schema.Struct.Type<Fields>, output: Capture) => ToolEffect
+  readonly run: (input: Schema.Struct.Type<Fields>, output: Capture, call: ToolCall) => ToolEffect
 }
 
 /** One Schema gives a tool its decoder, its JSON Schema and the type of its input. */
@@ -72,7 +89,10 @@ export const defineTool = <Fields extends Schema.Struct.Fields>(definition: Defi
       Either.mapBoth(
         decode(Object.fromEntries(Object.entries(raw).filter(([, value]) => value !== null)), { errors: "all" }),
         {
-          onRight: (args) => ({ action: action?.(args) ?? { _tag: "Inert" }, run: (output) => run(args, output) }),
+          onRight: (args) => ({
+            action: action?.(args) ?? { _tag: "Inert" },
+            run: (output, call) => run(args, output, call),
+          }),
           onLeft: (error) => {
             const problems = new Map(
               ParseResult.ArrayFormatter.formatErrorSync(error)

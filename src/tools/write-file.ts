@@ -1,11 +1,10 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { resolvePath } from "../config/files.ts"
+import { readWhole } from "../backend/files.ts"
 import { plural } from "../domain/text.ts"
+import type { ToolContext } from "./context.ts"
 import { editOf, unmasked } from "./editing.ts"
-import { readWhole } from "./files.ts"
 import { defineTool, type Tool } from "./tool.ts"
-import type { Workbench } from "./workbench.ts"
 
 const BOM = "\ufeff"
 
@@ -16,14 +15,14 @@ const inStyleOf = (old: string, content: string): string => {
   return old.startsWith(BOM) && text !== "" && !text.startsWith(BOM) ? BOM + text : text
 }
 
-export const writeFile = ({ cwd, files, masker }: Workbench): Tool =>
+export const writeFile = ({ resolve, files, masker }: ToolContext): Tool =>
   defineTool({
     name: "write_file",
     description: "Create a file, or replace all of it. Makes folders. To change a part, use patch.",
     input: Schema.Struct({ path: Schema.String, content: Schema.String }),
-    action: ({ path }) => ({ _tag: "Write", path: resolvePath(cwd, path) }),
+    action: ({ path }) => ({ _tag: "Write", path: resolve(path) }),
     run: Effect.fnUntraced(function* ({ path, content }) {
-      const target = resolvePath(cwd, path)
+      const target = resolve(path)
       const before = yield* readWhole(files, target)
       const after = Buffer.from(yield* unmasked(inStyleOf(before?.toString() ?? "", content), before, masker))
       yield* files.write(target, after)

@@ -1,15 +1,14 @@
 import * as Effect from "effect/Effect"
-import { Events, type ToolResult } from "../domain/events.ts"
+import { Events } from "../domain/events.ts"
 import type { Failure } from "../domain/failure.ts"
-import { compacted } from "../domain/history.ts"
-import type { Message, ToolSpec, UserMessage } from "../domain/message.ts"
+import type { History } from "../domain/history.ts"
+import type { ToolSpec, UserMessage } from "../domain/message.ts"
 import { totalTokens } from "../domain/usage.ts"
 import { Model, type Prompt, type Reply } from "../model/model.ts"
 import { charsToTokens, estimateTokens, planCompaction, summarize } from "./compaction.ts"
 
 export interface Conversation {
   readonly say: (message: UserMessage) => void
-  readonly addResults: (results: ReadonlyArray<ToolResult>) => void
   /** The model's next reply. The history is compacted first if it is near the window, or refused as too long. */
   readonly ask: Effect.Effect<Reply, Failure>
 }
@@ -22,43 +21,44 @@ const SMALLEST_WINDOW = 4000
 const isOverflow = (failure: Failure): boolean => failure.reason === "context_overflow"
 
 export const openConversation = Effect.fnUntraced(function* (
-  start: { readonly system: string; readonly history: ReadonlyArray<Message>; readonly mayCompact: boolean },
+  start: {
+    readonly system: string
+    readonly history: History
+    readonly mayCompact: boolean
+    readonly agent?: string | undefined
+  },
   tools: ReadonlyArray<ToolSpec>,
   checkBudget: Effect.Effect<void, Failure>,
 ): Effect.fn.Return<Conversation, never, Model | Events> {
   const [model, events] = [yield* Model, yield* Events]
-  const { system, mayCompact } = start
+  const { system, history, mayCompact, agent } = start
   const fixedTokens = charsToTokens(system.length + JSON.stringify(tools).length)
-  let messages = [...start.history]
-  /** The provider's last count, plus an estimate for what was added since. */
-  let tokens = fixedTokens + estimateTokens(messages)
+  /** The provider's last count, and how many of the messages it covers. */
+  let counted = { tokens: fixedTokens, messages: 0 }
+  const tokens = (): number => counted.tokens + estimateTokens(history.messages.slice(counted.messages))
   /** What a refusal showed the real window to be at most. */
   let provenLimit = Infinity
   const window = (): number => Math.min(model.contextLength(), provenLimit)
 
-  const add = (message: Message): void => {
-    messages.push(message)
-    tokens += estimateTokens([message])
-  }
-
   const complete = (prompt: Prompt): Effect.Effect<Reply, Failure, Events> =>
-    Effect.flatMap(Effect.zipRight(checkBudget, events.delivered), () => model.complete(prompt, checkBudget))
+    Effect.flatMap(Effect.zipRight(checkBudget, events.delivered), () =>
+      model.complete({ ...prompt, agent }, checkBudget),
+    )
 
   /** Gives false if no more than `leastGain` tokens are to be gained. */
   const compact = Effect.fnUntraced(function* (keptShare: number, leastGain: number) {
-    const plan = planCompaction(messages, window() * keptShare)
+    const plan = planCompaction(history.messages, window() * keptShare)
     if (!mayCompact || plan.gain <= leastGain) return false
     const summary = yield* summarize(plan.older, window(), complete)
-    messages = compacted(messages, summary, plan.kept)
-    tokens = fixedTokens + estimateTokens(messages)
+    counted = { tokens: fixedTokens, messages: 0 }
     events.emit({ _tag: "Compacted", summary, kept: plan.kept })
     return true
   })
 
   const askWithin = (keptShares: ReadonlyArray<number>): Effect.Effect<Reply, Failure, Events> =>
-    Effect.catchIf(complete({ system, messages, tools, purpose: "step" }), isOverflow, (overflow) =>
+    Effect.catchIf(complete({ system, messages: history.messages, tools, purpose: "step" }), isOverflow, (overflow) =>
       Effect.gen(function* () {
-        provenLimit = Math.min(provenLimit, Math.max(tokens, SMALLEST_WINDOW))
+        provenLimit = Math.min(provenLimit, Math.max(tokens(), SMALLEST_WINDOW))
         for (const [at, share] of keptShares.entries())
           if (yield* compact(share, 0)) return yield* askWithin(keptShares.slice(at + 1))
         return yield* overflow
@@ -66,24 +66,18 @@ export const openConversation = Effect.fnUntraced(function* (
     )
 
   const ask = Effect.gen(function* () {
-    if (tokens > window() * COMPACT_AT) yield* compact(KEPT_SHARE, Math.min(window(), estimateTokens(messages)) / 10)
+    if (tokens() > window() * COMPACT_AT)
+      yield* compact(KEPT_SHARE, Math.min(window(), estimateTokens(history.messages)) / 10)
     const reply = yield* askWithin([KEPT_SHARE, 0])
     const { message } = reply
-    add(message)
-    if (reply.usage.input + reply.usage.cache_read > 0) tokens = totalTokens(reply.usage)
+    if (reply.usage.input + reply.usage.cache_read > 0)
+      counted = { tokens: totalTokens(reply.usage), messages: history.messages.length + 1 }
     events.emit({ _tag: "Replied", message, finished: !reply.isCutInCall })
     return reply
   }).pipe(Effect.provideService(Events, events))
 
   return {
     ask,
-    say: (message) => {
-      add(message)
-      events.emit({ _tag: "Said", message })
-    },
-    addResults: (results) => {
-      for (const { call, output, isError } of results)
-        add({ role: "tool", callId: call.id, name: call.name, content: output, isError })
-    },
+    say: (message) => events.emit({ _tag: "Said", message }),
   }
 })

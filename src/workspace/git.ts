@@ -1,7 +1,8 @@
 import * as Effect from "effect/Effect"
-import type { Env } from "../config/settings.ts"
-import { execOk } from "../process/exec.ts"
-import type { ProcessError, Processes } from "../process/processes.ts"
+import type { SystemError } from "../domain/errors.ts"
+import { execOk } from "../host/exec.ts"
+import type { Env } from "../host/host.ts"
+import type { Processes } from "../host/processes.ts"
 
 /** What a git hook exports to point git at its own repository. */
 const LOCATION =
@@ -10,7 +11,7 @@ const LOCATION =
 export const withoutGitLocation = (env: Env): Env =>
   Object.fromEntries(Object.entries(env).filter(([name]) => !LOCATION.test(name)))
 
-export type GitEffect<A> = Effect.Effect<A, ProcessError, Processes>
+export type GitEffect<A> = Effect.Effect<A, SystemError, Processes>
 
 /** Runs git and gives its output, less the closing newline. */
 export type Git = (args: ReadonlyArray<string>, input?: string | Uint8Array) => GitEffect<string>

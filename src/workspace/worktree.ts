@@ -3,12 +3,21 @@ import { dirname, join, relative, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Random from "effect/Random"
 import * as Schema from "effect/Schema"
-import { findGitRoot, isWithin, listFolder, readTextFile, realPath, writeAtomically } from "../config/files.ts"
-import { digestOf, type Home, makePrivateFolder, storePath } from "../config/home.ts"
-import type { Env } from "../config/settings.ts"
+import { digestOf } from "../domain/digest.ts"
+import { SystemError, systemError, trying } from "../domain/errors.ts"
 import { parseJson } from "../domain/json.ts"
-import { thisOwner } from "../process/owner.ts"
-import { ProcessError, tryFiles } from "../process/processes.ts"
+import {
+  findGitRoot,
+  isWithin,
+  listFolder,
+  makePrivateFolder,
+  readTextFile,
+  realPath,
+  writeAtomically,
+} from "../host/files.ts"
+import type { Home } from "../host/home.ts"
+import { storePath } from "../host/home.ts"
+import type { Env } from "../host/host.ts"
 import { type GitEffect, gitIn, splitNul } from "./git.ts"
 
 /** Stored beside the tree, as `ID.json`. */
@@ -45,10 +54,10 @@ export const listWorktrees = (home: Home): Array<Worktree> =>
 /** The repository and commit that a worktree for `folder` starts from. */
 export const findBase = (folder: string, env: Env): GitEffect<Pick<Worktree, "repository" | "base">> => {
   const repository = findGitRoot(folder)
-  if (!repository) return new ProcessError({ message: `${folder} is not in a git repository` })
+  if (!repository) return new SystemError({ message: `${folder} is not in a git repository` })
   return Effect.mapBoth(gitIn(repository, env)(["rev-parse", "--verify", "HEAD^{commit}"]), {
     onSuccess: (base) => ({ repository, base }),
-    onFailure: ({ message }) => new ProcessError({ message: `${repository} has no commit to start from (${message})` }),
+    onFailure: ({ message }) => new SystemError({ message: `${repository} has no commit to start from (${message})` }),
   })
 }
 
@@ -84,25 +93,25 @@ const copyIncluded = (repository: string, tree: string): Array<string> =>
   })
 
 /** The worktree called `id`: the one that an earlier run kept, or a new one from the HEAD of `folder`. */
-export const openWorktree = (home: Home, id: string, folder: string, env: Env): GitEffect<Worktree> =>
+export const openWorktree = (home: Home, id: string, owner: string, folder: string, env: Env): GitEffect<Worktree> =>
   Effect.gen(function* () {
-    const path = join(yield* tryFiles(() => realPath(makePrivateFolder(storePath(home, "worktrees")))), id)
+    const path = join(yield* trying(systemError, () => realPath(makePrivateFolder(storePath(home, "worktrees")))), id)
     const save = (tree: Worktree): GitEffect<Worktree> =>
       Effect.as(
-        tryFiles(() => writeAtomically(`${path}.json`, JSON.stringify(tree))),
+        trying(systemError, () => writeAtomically(`${path}.json`, JSON.stringify(tree))),
         tree,
       )
-    const kept = yield* tryFiles(() => readWorktree(`${path}.json`))
+    const kept = yield* trying(systemError, () => readWorktree(`${path}.json`))
     // While this file is there, the tree is half made, and nothing has run in it.
     const making = `${path}.making`
     const wasCutOff = fs.existsSync(making)
-    if (wasCutOff) yield* tryFiles(() => fs.rmSync(path, { recursive: true, force: true }))
-    if (kept && fs.existsSync(path)) return yield* save({ ...kept, owner: thisOwner() })
+    if (wasCutOff) yield* trying(systemError, () => fs.rmSync(path, { recursive: true, force: true }))
+    if (kept && fs.existsSync(path)) return yield* save({ ...kept, owner })
     if (fs.existsSync(path))
-      return yield* new ProcessError({ message: `${path} exists, but ${path}.json can't be read` })
+      return yield* new SystemError({ message: `${path} exists, but ${path}.json can't be read` })
 
     const { repository, base } = yield* findBase(folder, env)
-    yield* tryFiles(() => fs.writeFileSync(making, ""))
+    yield* trying(systemError, () => fs.writeFileSync(making, ""))
     const git = gitIn(repository, env)
     const branch = `hermes/${id}`
     if (!(yield* git(["branch", "--list", branch, "--format=x"]))) yield* git(["branch", "--no-track", branch, base])
@@ -114,8 +123,8 @@ export const openWorktree = (home: Home, id: string, folder: string, env: Env): 
       Effect.tapError(() => pause),
       Effect.retry({ times: ADD_ATTEMPTS - 1, while: () => !fs.existsSync(path) }),
     )
-    const included = yield* tryFiles(() => copyIncluded(repository, path))
-    const includedDigest = yield* tryFiles(() => digestIncluded(path, included))
+    const included = yield* trying(systemError, () => copyIncluded(repository, path))
+    const includedDigest = yield* trying(systemError, () => digestIncluded(path, included))
     const tree = yield* save({
       version: 1,
       path,
@@ -124,9 +133,9 @@ export const openWorktree = (home: Home, id: string, folder: string, env: Env): 
       base: kept?.base ?? base,
       included,
       includedDigest,
-      owner: thisOwner(),
+      owner,
     })
-    yield* tryFiles(() => fs.rmSync(making))
+    yield* trying(systemError, () => fs.rmSync(making))
     return tree
   })
 
@@ -145,7 +154,8 @@ export const inspectWorktree = (tree: Worktree, env: Env): GitEffect<Work> =>
     const visited = yield* git(["rev-parse", "HEAD", `refs/heads/${tree.branch}`]).pipe(
       Effect.zipWith(git(["reflog", "--format=%H", "HEAD", "--"]), (tips, log) => `${tips}\n${log}`.trim().split("\n")),
     )
-    const isIncludedIntact = (yield* tryFiles(() => digestIncluded(tree.path, tree.included))) === tree.includedDigest
+    const isIncludedIntact =
+      (yield* trying(systemError, () => digestIncluded(tree.path, tree.included))) === tree.includedDigest
     return {
       changedFiles: [...new Set([...tracked, ...untracked])].sort(),
       isUntouched: entries.length === 0 && isIncludedIntact && visited.every((commit) => commit === tree.base),
@@ -162,5 +172,5 @@ export const removeWorktree = (tree: Worktree, env: Env): GitEffect<void> =>
       yield* git(["worktree", "remove", ...(included ? ["--force"] : []), tree.path])
     } else yield* Effect.ignore(git(["worktree", "remove", tree.path]))
     yield* Effect.ignore(git(["update-ref", "-d", `refs/heads/${tree.branch}`, tree.base]))
-    yield* tryFiles(() => fs.rmSync(`${tree.path}.json`, { force: true }))
+    yield* trying(systemError, () => fs.rmSync(`${tree.path}.json`, { force: true }))
   })

@@ -8,18 +8,23 @@ const SRC = join(ROOT, "src")
 const LAYERS = [
   "launcher.ts",
   "main.ts",
+  "index.ts",
+  "effect.ts",
   "cli",
+  "acp",
+  "library",
   "kanban",
-  "run",
+  "session",
   "turn",
   "tools",
   "model",
   "prompt",
-  "sessions",
+  "backend",
   "workspace",
+  "report",
   "sinks",
-  "process",
   "config",
+  "host",
   "domain",
 ]
 
@@ -42,7 +47,7 @@ test("imports point down the list of layers, never up", () => {
 })
 
 test("only the sinks write to stdout or stderr, only main exits, and nothing casts", () => {
-  expect(filesWith(/(?<!\.)process\.std(out|err)/).sort()).toEqual(["sinks/prompt.ts", "sinks/stdio.ts"])
+  expect(filesWith(/(?<!\.)process\.std(out|err)/).sort()).toEqual(["cli/read-line.ts", "sinks/stdio.ts"])
   expect(filesWith(/process\.exit\(/)).toEqual(["main.ts"])
   expect(
     filesWith(/^(?!import|\s*(\/\/|\/?\*))[^"`\n]*[\w)\]] as (?!Mcp)([A-Z]|(string|number|unknown|never)\b)|@ts-/m),

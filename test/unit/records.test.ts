@@ -3,8 +3,8 @@ import { tmpdir } from "node:os"
 import { join, resolve } from "node:path"
 import * as fc from "effect/FastCheck"
 import { expect, onTestFinished, test } from "vitest"
-import { historyOf } from "../../src/sessions/history.ts"
-import { readEntries, summarize } from "../../src/sessions/read.ts"
+import { readEntries, summarize } from "../../src/session/record/read.ts"
+import { historyOf } from "../../src/session/resume.ts"
 import { forAll } from "../support/properties.ts"
 
 const SAMPLES = resolve(import.meta.dirname, "../fixtures/v1/headless/sessions")
@@ -23,7 +23,7 @@ test("a record that is cut or damaged anywhere opens, with one result after ever
         .fill(0, hole, Math.min(whole.length, hole + size))
         .subarray(0, length),
     )
-    const history = historyOf(readEntries(home, id))
+    const history = historyOf(readEntries(home, id)).messages
     const expected = history.flatMap((message) =>
       message.role === "tool" ? [] : [message.role, ...(message.calls ?? []).map((call) => call.id)],
     )

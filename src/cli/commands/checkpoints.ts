@@ -2,11 +2,12 @@ import { relative } from "node:path"
 import * as Args from "@effect/cli/Args"
 import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
-import { findHome } from "../../config/home.ts"
 import { makeMasker } from "../../config/mask.ts"
 import { findSecrets } from "../../config/secrets.ts"
+import { refusal, trying } from "../../domain/errors.ts"
 import { isBinary, plural } from "../../domain/text.ts"
-import { newSessionId } from "../../sessions/layout.ts"
+import { findHome } from "../../host/home.ts"
+import { newSessionId } from "../../session/record/layout.ts"
 import { diffLines } from "../../sinks/diff.ts"
 import { isStdoutTerminal, printJson, printLines, writeOut } from "../../sinks/stdio.ts"
 import { formatTime, table } from "../../sinks/style.ts"
@@ -15,7 +16,7 @@ import { planUndo, restore } from "../../workspace/checkpoints/restore.ts"
 import { loadContents, openStore, storeFolder } from "../../workspace/checkpoints/store.ts"
 import { defineTask, type Group } from "../command.ts"
 import { json, profile, toggle, word } from "../flags.ts"
-import { attempt, settingsOf } from "../support.ts"
+import { settingsOf } from "../support.ts"
 
 const ID_NOTE = "ID is a session's id, for all that it changed, or SESSION.N, for step N and those after it."
 
@@ -25,7 +26,7 @@ const list = defineTask({
   args: Args.none,
   run: Effect.fnUntraced(function* (flags) {
     const home = yield* findHome(flags.profile)
-    const journals = (yield* attempt(() => readJournals(storeFolder(home)))).toReversed()
+    const journals = (yield* trying(refusal, () => readJournals(storeFolder(home)))).toReversed()
     const rows = journals.map(({ id, steps }) => ({
       id,
       folder: steps[0]?.root ?? "",
@@ -53,7 +54,7 @@ const diff = defineTask({
   args: word("ID"),
   run: Effect.fnUntraced(function* (flags, id) {
     const settings = yield* settingsOf(flags.profile)
-    const store = yield* openStore(settings.home)
+    const store = yield* openStore(settings)
     const { root, changes } = yield* planUndo(store, settings, id)
     const contentOf = yield* loadContents(
       store,
@@ -78,9 +79,9 @@ const restoreCommand = defineTask({
   args: word("ID"),
   run: Effect.fnUntraced(function* ({ profile, force }, id) {
     const settings = yield* settingsOf(profile)
-    const store = yield* openStore(settings.home)
+    const store = yield* openStore(settings)
     const undoId = `restore_${newSessionId()}`
-    const paths = yield* restore(store, yield* planUndo(store, settings, id), { force, undoId })
+    const paths = yield* restore(store, yield* planUndo(store, settings, id), { force, undoId, cwd: settings.host.cwd })
     const summary = paths.length
       ? `Restored ${plural(paths.length, "file")}. To undo this: hermes checkpoints restore ${undoId}`
       : "There is nothing to restore."

@@ -5,15 +5,15 @@ import { isRecord } from "effect/Predicate"
 import { stringify } from "yaml"
 import { normalize } from "../../config/decode.ts"
 import { isVariableName, setConfigKey, setVariable } from "../../config/edit.ts"
-import { findHome } from "../../config/home.ts"
 import { makeMasker } from "../../config/mask.ts"
 import { findSecrets, isSecretName } from "../../config/secrets.ts"
 import { configPath, envPath, type Settings, valueAt } from "../../config/settings.ts"
-import { Refused } from "../../domain/command-error.ts"
+import { Refused, refusal, trying } from "../../domain/errors.ts"
+import { findHome } from "../../host/home.ts"
 import { diagnose, printJson, printLines } from "../../sinks/stdio.ts"
 import { defineTask, type Group } from "../command.ts"
 import { json, profile, word } from "../flags.ts"
-import { attempt, settingsOf } from "../support.ts"
+import { settingsOf } from "../support.ts"
 
 const HIDDEN = "[masked]"
 
@@ -69,8 +69,8 @@ const set = defineTask({
   args: Args.all([word("KEY"), word("VALUE")]),
   run: Effect.fnUntraced(function* (flags, [key, value]) {
     const home = yield* findHome(flags.profile)
-    if (isVariableName(key)) yield* attempt(() => setVariable(home, key, value))
-    else if (!(yield* attempt(() => setConfigKey(home, key, value))))
+    if (isVariableName(key)) yield* trying(refusal, () => setVariable(home, key, value))
+    else if (!(yield* trying(refusal, () => setConfigKey(home, key, value))))
       diagnose(`warning: hermes-headless does not use ${key}.`)
     yield* printLines([`Set ${key} in ${isVariableName(key) ? envPath(home) : configPath(home)}.`])
   }),

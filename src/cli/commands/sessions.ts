@@ -2,18 +2,19 @@ import * as fs from "node:fs"
 import * as Args from "@effect/cli/Args"
 import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
-import { findHome, type Home } from "../../config/home.ts"
-import { Refused } from "../../domain/command-error.ts"
+import { Refused, refusal, trying } from "../../domain/errors.ts"
 import { toJsonLine } from "../../domain/json.ts"
 import { oneLine, plural } from "../../domain/text.ts"
-import { exportOf, rowOf, statusOf, transcriptOf } from "../../sessions/export.ts"
-import { sessionFolder } from "../../sessions/layout.ts"
-import { findSession, listSessions, type SessionSummary } from "../../sessions/read.ts"
+import type { Home } from "../../host/home.ts"
+import { findHome } from "../../host/home.ts"
+import { exportOf, rowOf, statusOf, transcriptOf } from "../../session/record/export.ts"
+import { sessionFolder } from "../../session/record/layout.ts"
+import type { SessionSummary } from "../../session/record/read.ts"
+import { findSession, listSessions } from "../../session/record/read.ts"
 import { printJson, printLines, writeOut } from "../../sinks/stdio.ts"
 import { formatTime, table } from "../../sinks/style.ts"
 import { defineTask, type Group } from "../command.ts"
 import { duration, json, profile, text, toggle, wholeNumber, word, words } from "../flags.ts"
-import { attempt } from "../support.ts"
 
 const SHOWN_BY_DEFAULT = 20
 const KEPT_DAYS = 90
@@ -22,10 +23,10 @@ const source = text("--source TAG", "Only sessions with this label")
 const yes = toggle("-y, --yes", "Accepted for Hermes Agent's sake; nothing is ever asked")
 
 const matching = (home: Home, tag: string | undefined): Effect.Effect<Array<SessionSummary>, Refused> =>
-  attempt(() => listSessions(home).filter(({ first }) => tag === undefined || first?.source === tag))
+  trying(refusal, () => listSessions(home).filter(({ first }) => tag === undefined || first?.source === tag))
 
 const remove = (home: Home, { id }: SessionSummary): Effect.Effect<void, Refused> =>
-  attempt(() => fs.rmSync(sessionFolder(home, id), { recursive: true, force: true }))
+  trying(refusal, () => fs.rmSync(sessionFolder(home, id), { recursive: true, force: true }))
 
 const list = defineTask({
   summary: "List sessions, the most recently used first",
@@ -42,9 +43,15 @@ const list = defineTask({
     if (all.length === 0) return yield* printLines(["There are no sessions."])
     const rows = all
       .slice(0, flags.limit ?? SHOWN_BY_DEFAULT)
-      .map((each) => [each.id, formatTime(each.updatedAt), statusOf(each), oneLine(each.first?.title ?? "", 50)])
+      .map((each) => [
+        each.id,
+        formatTime(each.updatedAt),
+        statusOf(each),
+        each.costUsd === undefined ? "" : `$${each.costUsd.toFixed(4)}`,
+        oneLine(each.first?.title ?? "", 50),
+      ])
     const more = all.length > rows.length ? [`… and ${all.length - rows.length} more: raise --limit to see them.`] : []
-    yield* printLines([...table([["ID", "LAST USED", "ENDED", "TASK"], ...rows]), ...more])
+    yield* printLines([...table([["ID", "LAST USED", "ENDED", "COST", "TASK"], ...rows]), ...more])
   }),
 })
 
@@ -54,14 +61,14 @@ const show = defineTask({
   args: word("ID"),
   run: Effect.fnUntraced(function* (flags, id) {
     const home = yield* findHome(flags.profile)
-    const session = yield* attempt(() => findSession(home, id))
+    const session = yield* trying(refusal, () => findSession(home, id))
     yield* flags.json
       ? Effect.flatMap(
-          attempt(() => exportOf(home, session)),
+          trying(refusal, () => exportOf(home, session)),
           printJson,
         )
       : Effect.flatMap(
-          attempt(() => transcriptOf(home, session)),
+          trying(refusal, () => transcriptOf(home, session)),
           printLines,
         )
   }),
@@ -73,11 +80,12 @@ const exportSessions = defineTask({
   args: word("FILE"),
   run: Effect.fnUntraced(function* ({ profile, source, id }, file) {
     const home = yield* findHome(profile)
-    const chosen = id === undefined ? yield* matching(home, source) : [yield* attempt(() => findSession(home, id))]
-    if (file !== "-") yield* attempt(() => fs.writeFileSync(file, "", { mode: 0o600 }))
+    const chosen =
+      id === undefined ? yield* matching(home, source) : [yield* trying(refusal, () => findSession(home, id))]
+    if (file !== "-") yield* trying(refusal, () => fs.writeFileSync(file, "", { mode: 0o600 }))
     for (const session of chosen) {
-      const line = yield* attempt(() => toJsonLine(exportOf(home, session)))
-      yield* file === "-" ? writeOut(line) : attempt(() => fs.appendFileSync(file, line))
+      const line = yield* trying(refusal, () => toJsonLine(exportOf(home, session)))
+      yield* file === "-" ? writeOut(line) : trying(refusal, () => fs.appendFileSync(file, line))
     }
   }),
 })
@@ -88,7 +96,7 @@ const deleteSessions = defineTask({
   args: words("ID"),
   run: Effect.fnUntraced(function* (flags, ids) {
     const home = yield* findHome(flags.profile)
-    const chosen = yield* attempt(() => ids.map((id) => findSession(home, id)))
+    const chosen = yield* trying(refusal, () => ids.map((id) => findSession(home, id)))
     const running = chosen.find(({ isRunning }) => isRunning)
     if (running)
       return yield* new Refused({ message: `The session ${running.id} is still running. Nothing was deleted.` })

@@ -1,12 +1,13 @@
 import * as Args from "@effect/cli/Args"
 import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
+import { refusal, trying } from "../../domain/errors.ts"
 import { loadSkills } from "../../prompt/skills.ts"
 import { diagnose, printJson, printLines } from "../../sinks/stdio.ts"
 import { table } from "../../sinks/style.ts"
 import { defineTask, type Group } from "../command.ts"
 import { json, profile } from "../flags.ts"
-import { attempt, settingsOf } from "../support.ts"
+import { settingsOf } from "../support.ts"
 
 const list = defineTask({
   summary: "List the skills that a run can load",
@@ -14,7 +15,7 @@ const list = defineTask({
   args: Args.none,
   run: Effect.fnUntraced(function* (flags) {
     const settings = yield* settingsOf(flags.profile)
-    const { usable, broken, roots } = yield* attempt(() => loadSkills(settings))
+    const { usable, broken, roots } = yield* trying(refusal, () => loadSkills(settings))
     const pinned = settings.config.skills?.auto_load ?? []
     const rows = usable.map(({ name, id, description, folder }) => ({
       name,

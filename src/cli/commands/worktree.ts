@@ -2,23 +2,24 @@ import { existsSync } from "node:fs"
 import * as Args from "@effect/cli/Args"
 import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
-import { findHome } from "../../config/home.ts"
-import { isAlive } from "../../process/owner.ts"
-import type { Processes } from "../../process/processes.ts"
+import { refusal, trying } from "../../domain/errors.ts"
+import type { Home } from "../../host/home.ts"
+import { findHome } from "../../host/home.ts"
+import { isAlive } from "../../host/owner.ts"
+import type { Processes } from "../../host/processes.ts"
 import { printJson, printLines } from "../../sinks/stdio.ts"
 import { table } from "../../sinks/style.ts"
 import { withoutGitLocation } from "../../workspace/git.ts"
 import { inspectWorktree, listWorktrees, removeWorktree, type Worktree } from "../../workspace/worktree.ts"
 import { defineTask, type Group } from "../command.ts"
 import { json, profile } from "../flags.ts"
-import { attempt } from "../support.ts"
 
 type State = "running" | "gone" | "untouched" | "has work" | "unknown"
 
 const env = withoutGitLocation(process.env)
 
-const stateOf = (tree: Worktree): Effect.Effect<State, never, Processes> => {
-  if (isAlive(tree.owner)) return Effect.succeed("running")
+const stateOf = (home: Home, tree: Worktree): Effect.Effect<State, never, Processes> => {
+  if (isAlive(home, tree.owner)) return Effect.succeed("running")
   if (!existsSync(tree.path)) return Effect.succeed("gone")
   return Effect.match(inspectWorktree(tree, env), {
     onFailure: () => "unknown",
@@ -29,8 +30,8 @@ const stateOf = (tree: Worktree): Effect.Effect<State, never, Processes> => {
 const survey = Effect.fnUntraced(function* (name: string | undefined) {
   const home = yield* findHome(name)
   return yield* Effect.forEach(
-    yield* attempt(() => listWorktrees(home)),
-    (tree) => Effect.map(stateOf(tree), (state) => ({ tree, state })),
+    yield* trying(refusal, () => listWorktrees(home)),
+    (tree) => Effect.map(stateOf(home, tree), (state) => ({ tree, state })),
     { concurrency: 4 },
   )
 })

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import { Redis } from "ioredis"
-import { Refused } from "../../domain/command-error.ts"
+import { Refused } from "../../domain/errors.ts"
 import { messageOf } from "../../domain/failure.ts"
 import { Attempt } from "../attempt.ts"
 

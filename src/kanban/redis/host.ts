@@ -3,7 +3,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as FiberSet from "effect/FiberSet"
 import type * as Scope from "effect/Scope"
-import { Interrupts } from "../../domain/interrupts.ts"
+import { Cancellation } from "../../domain/cancellation.ts"
 import type { Attempt, Executor } from "../attempt.ts"
 import type { Report } from "../card.ts"
 import { type Connection, isAttempt, QUEUE } from "./connection.ts"
@@ -24,8 +24,8 @@ export const serve = Effect.fnUntraced(function* (
   { redis, queue }: Connection,
   local: Executor,
   { jobs, lockMs, onChange }: HostOptions,
-): Effect.fn.Return<void, never, Interrupts | Scope.Scope> {
-  const interrupts = yield* Interrupts
+): Effect.fn.Return<void, never, Cancellation | Scope.Scope> {
+  const cancellation = yield* Cancellation
   const attempts = yield* FiberSet.make<Report, never>()
   const runPromise = yield* FiberSet.runtimePromise(attempts)<never>()
   /** When each lock that we hold was last renewed. */
@@ -50,7 +50,7 @@ export const serve = Effect.fnUntraced(function* (
     onChange(data, "running")
     const report = yield* local.execute(
       data,
-      Effect.asVoid(Effect.raceAll([untilLockLost(id), untilRecalled(id), Effect.ignore(interrupts.awaited)])),
+      Effect.asVoid(Effect.raceAll([untilLockLost(id), untilRecalled(id), Effect.ignore(cancellation.awaited)])),
     )
     locks.delete(id)
     onChange(data, report.outcome)
@@ -69,7 +69,7 @@ export const serve = Effect.fnUntraced(function* (
   worker.on("lockRenewalFailed", (jobIds) => jobIds.map((id) => locks.delete(id)))
   worker.on("error", () => {})
 
-  yield* Effect.ignore(interrupts.awaited)
+  yield* Effect.ignore(cancellation.awaited)
   const closed = worker.close()
   yield* FiberSet.awaitEmpty(attempts)
   yield* Effect.ignore(

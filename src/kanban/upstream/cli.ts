@@ -1,11 +1,12 @@
 import * as fs from "node:fs"
 import { basename, delimiter, join } from "node:path"
 import * as Effect from "effect/Effect"
-import { realPath } from "../../config/files.ts"
-import type { Env } from "../../config/settings.ts"
+import { SystemError } from "../../domain/errors.ts"
 import { badConfig, type InitFailed } from "../../domain/failure.ts"
-import { execOk } from "../../process/exec.ts"
-import { ProcessError, Processes } from "../../process/processes.ts"
+import { execOk } from "../../host/exec.ts"
+import { realPath } from "../../host/files.ts"
+import type { Env } from "../../host/host.ts"
+import { Processes } from "../../host/processes.ts"
 
 type Flags = Readonly<Record<string, string | number | boolean | ReadonlyArray<string> | undefined>>
 
@@ -14,7 +15,7 @@ export type UpstreamCli = (
   verb: string,
   words: ReadonlyArray<string>,
   flags?: Flags,
-) => Effect.Effect<string, ProcessError>
+) => Effect.Effect<string, SystemError>
 
 const TIMEOUT_SECONDS = 120
 
@@ -58,7 +59,7 @@ export const findUpstreamCli = Effect.fnUntraced(function* (
     execOk({ command, args: ["kanban", verb, ...argsOf(words, flags).map(mask)], cwd: "/", env }).pipe(
       Effect.timeoutFail({
         duration: TIMEOUT_SECONDS * 1000,
-        onTimeout: () => new ProcessError({ message: `hermes kanban ${verb} did not answer.` }),
+        onTimeout: () => new SystemError({ message: `hermes kanban ${verb} did not answer.` }),
       }),
       Effect.map((output) => output.toString().trim()),
       Effect.provideService(Processes, processes),

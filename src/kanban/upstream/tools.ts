@@ -1,17 +1,18 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import type { SystemError } from "../../domain/errors.ts"
 import type { Failure } from "../../domain/failure.ts"
-import type { ProcessError } from "../../process/processes.ts"
+import type { TurnServices } from "../../tools/tool.ts"
 import { defineTool, described, type Tool, type ToolEffect, ToolError } from "../../tools/tool.ts"
 import type { UpstreamCli } from "./cli.ts"
 
-export interface Desk {
+export interface CardSession {
   readonly task: string
   readonly cli: UpstreamCli
   /** Passes if the work may be handed in. */
-  readonly checkWork: Effect.Effect<void, ToolError | Failure>
+  readonly checkWork: Effect.Effect<void, ToolError | Failure, TurnServices>
   /** Runs a command that ends this attempt. */
-  readonly close: (command: Effect.Effect<string, ProcessError>) => Effect.Effect<string, ProcessError>
+  readonly close: (command: Effect.Effect<string, SystemError>) => Effect.Effect<string, SystemError>
   readonly sessionId: string
 }
 
@@ -26,16 +27,16 @@ const handOver = {
   artifacts: Schema.optional(described(Schema.Array(Schema.String), "Absolute paths of files to keep")),
 }
 
-const said = (command: Effect.Effect<string, ToolError | ProcessError | Failure>): ToolEffect =>
+const said = (command: Effect.Effect<string, ToolError | SystemError | Failure, TurnServices>): ToolEffect =>
   Effect.map(command, (text) => ({ text }))
 
-const ownCard = ({ task }: Desk, id: string | undefined): Effect.Effect<void, ToolError> =>
+const ownCard = ({ task }: CardSession, id: string | undefined): Effect.Effect<void, ToolError> =>
   id === undefined || id === task
     ? Effect.void
     : new ToolError({ message: `You can only do this to your own card, ${task}.` })
 
 const handIn = (
-  desk: Desk,
+  card: CardSession,
   verb: string,
   input: Schema.Struct.Type<typeof handOver>,
   flags: Record<string, string | undefined>,
@@ -43,14 +44,14 @@ const handIn = (
   const metadata = JSON.stringify({
     ...input.metadata,
     ...(input.artifacts && { artifacts: input.artifacts }),
-    worker_session_id: desk.sessionId,
+    worker_session_id: card.sessionId,
   })
-  const command = desk.close(desk.cli(verb, [desk.task], { ...flags, metadata }))
-  return said(ownCard(desk, input.task_id).pipe(Effect.zipRight(desk.checkWork), Effect.zipRight(command)))
+  const command = card.close(card.cli(verb, [card.task], { ...flags, metadata }))
+  return said(ownCard(card, input.task_id).pipe(Effect.zipRight(card.checkWork), Effect.zipRight(command)))
 }
 
-export const boardTools = (desk: Desk): Array<Tool> => {
-  const { task, cli, close } = desk
+export const boardTools = (card: CardSession): Array<Tool> => {
+  const { task, cli, close } = card
   return [
     defineTool({
       name: "kanban_show",
@@ -66,7 +67,7 @@ export const boardTools = (desk: Desk): Array<Tool> => {
       input: Schema.Struct({ summary: OptionalText, result: OptionalText, ...handOver }),
       run: ({ summary, result, ...input }) =>
         summary || result
-          ? handIn(desk, "complete", input, { summary, result })
+          ? handIn(card, "complete", input, { summary, result })
           : new ToolError({ message: "Give a summary of what you did." }),
     }),
     defineTool({
@@ -78,7 +79,7 @@ export const boardTools = (desk: Desk): Array<Tool> => {
         task_id: OptionalText,
       }),
       run: ({ reason, kind, task_id }) =>
-        said(Effect.zipRight(ownCard(desk, task_id), close(cli("block", [task, reason], { kind })))),
+        said(Effect.zipRight(ownCard(card, task_id), close(cli("block", [task, reason], { kind })))),
     }),
     defineTool({
       name: "kanban_comment",
@@ -148,17 +149,17 @@ export const boardTools = (desk: Desk): Array<Tool> => {
 }
 
 /** Only newer versions of upstream have these. */
-export const reviewTools = (desk: Desk): Array<Tool> => [
+export const reviewTools = (card: CardSession): Array<Tool> => [
   defineTool({
     name: "kanban_request_review",
     description: "Hand your card to a reviewer. No tool runs after this.",
     input: Schema.Struct({ summary: Text, reviewer: OptionalText, ...handOver }),
-    run: ({ summary, reviewer, ...input }) => handIn(desk, "request-review", input, { summary, reviewer }),
+    run: ({ summary, reviewer, ...input }) => handIn(card, "request-review", input, { summary, reviewer }),
   }),
   defineTool({
     name: "kanban_request_changes",
     description: "As a reviewer, send the card back to its author. No tool runs after this.",
     input: Schema.Struct({ reason: Text }),
-    run: ({ reason }) => said(desk.close(desk.cli("request-changes", [desk.task, reason]))),
+    run: ({ reason }) => said(card.close(card.cli("request-changes", [card.task, reason]))),
   }),
 ]

@@ -1,20 +1,31 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
+import { Masker } from "../../config/mask.ts"
+import { Settings } from "../../config/settings.ts"
 import { parseJson } from "../../domain/json.ts"
-import type { Extension } from "../../run/request.ts"
+import { StoredSession } from "../../session/stored-session.ts"
+import type { Extension } from "../../session/toolkit.ts"
 import { type Tool, ToolError } from "../../tools/tool.ts"
-import { type Gate, makeGatekeeper } from "../../turn/gates.ts"
+import type { Gate } from "../../turn/gates/gate.ts"
+import { makeGatekeeper } from "../../turn/gates/gate.ts"
+import { Workspace } from "../../workspace/workspace.ts"
 import { findUpstreamCli } from "./cli.ts"
-import { boardTools, type Desk, reviewTools } from "./tools.ts"
+import { boardTools, type CardSession, reviewTools } from "./tools.ts"
 
 const HEARTBEAT_MS = 60_000
 
 const isShown = Schema.is(Schema.Struct({ task: Schema.Struct({ status: Schema.String }) }))
 
 /** Makes a run a worker of upstream's dispatcher: it reads its card, keeps its claim alive, and must close the card. */
-export const upstreamWorker: Extension = Effect.fnUntraced(function* (outfit, { settings, env, sessionId, mask }) {
-  const task = process.env.HERMES_KANBAN_TASK ?? ""
+export const upstreamWorker: Extension = Effect.fnUntraced(function* (toolkit) {
+  const [settings, { env }, { id: sessionId }, { text: mask }] = yield* Effect.all([
+    Settings,
+    Workspace,
+    StoredSession,
+    Masker,
+  ])
+  const task = settings.host.env.HERMES_KANBAN_TASK ?? ""
   const cli = yield* findUpstreamCli(settings.env.HERMES_UPSTREAM_BIN, env, mask)
   let isClosed = false
   const markClosed = Effect.sync(() => {
@@ -37,9 +48,9 @@ export const upstreamWorker: Extension = Effect.fnUntraced(function* (outfit, { 
 
   // Completing the card is what makes the work count, so the gates on the work come before that.
   const isAboutAnswer = (gate: Gate): boolean => gate.reason === "schema"
-  const workGates = outfit.gates.filter((gate) => !isAboutAnswer(gate))
+  const workGates = toolkit.gates.filter((gate) => !isAboutAnswer(gate))
   const judgeWork = makeGatekeeper(workGates)
-  const desk: Desk = {
+  const card: CardSession = {
     task,
     cli,
     sessionId,
@@ -82,9 +93,9 @@ export const upstreamWorker: Extension = Effect.fnUntraced(function* (outfit, { 
         : tool.prepare(input),
   })
   const tools = [
-    ...outfit.tools.filter(({ name }) => name !== "give_up"),
-    ...boardTools(desk),
-    ...(help.includes("request-review") ? reviewTools(desk) : []),
+    ...toolkit.tools.filter(({ name }) => name !== "give_up"),
+    ...boardTools(card),
+    ...(help.includes("request-review") ? reviewTools(card) : []),
   ]
-  return { tools: tools.map(whileOpen), gates: [reported, ...outfit.gates.filter(isAboutAnswer)] }
+  return { ...toolkit, tools: tools.map(whileOpen), gates: [reported, ...toolkit.gates.filter(isAboutAnswer)] }
 })

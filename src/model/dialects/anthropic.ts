@@ -6,7 +6,7 @@ import type {
   TextBlockParam,
   ToolResultBlockParam,
 } from "@anthropic-ai/sdk/resources/messages"
-import { digestOf } from "../../config/home.ts"
+import { digestOf } from "../../domain/digest.ts"
 import { inputOf } from "../../domain/history.ts"
 import type { AssistantMessage } from "../../domain/message.ts"
 import { anthropicReader, isLayout, type Layout } from "./anthropic-reader.ts"

@@ -6,7 +6,7 @@ import type {
   ChatCompletionMessageParam,
 } from "openai/resources/chat/completions"
 import type { Endpoint } from "../../config/endpoint.ts"
-import { digestOf } from "../../config/home.ts"
+import { digestOf } from "../../domain/digest.ts"
 import type { AssistantMessage } from "../../domain/message.ts"
 import { chatReader, isChatReasoning } from "./chat-reader.ts"
 import {

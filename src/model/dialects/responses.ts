@@ -1,5 +1,5 @@
 import type { ResponseCreateParamsStreaming, ResponseInputItem } from "openai/resources/responses/responses"
-import { digestOf } from "../../config/home.ts"
+import { digestOf } from "../../domain/digest.ts"
 import type { AssistantMessage } from "../../domain/message.ts"
 import {
   bearer,

@@ -11,15 +11,17 @@ import {
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { McpServer } from "../../config/schema.ts"
+import { SystemError, systemError, trying } from "../../domain/errors.ts"
 import { messageOf } from "../../domain/failure.ts"
 import { oneLine } from "../../domain/text.ts"
 import { VERSION } from "../../domain/version.ts"
-import { ProcessError, Processes, tryFiles } from "../../process/processes.ts"
+import { Host } from "../../host/host.ts"
+import { Processes } from "../../host/processes.ts"
 import { childTransport } from "./stdio.ts"
 
 export interface Server {
   readonly tools: ReadonlyArray<McpTool>
-  readonly call: (name: string, input: Readonly<Record<string, unknown>>) => Effect.Effect<CallToolResult, ProcessError>
+  readonly call: (name: string, input: Readonly<Record<string, unknown>>) => Effect.Effect<CallToolResult, SystemError>
 }
 
 const CONNECT_SECONDS = 60
@@ -31,20 +33,20 @@ const INHERITED = /^(PATH|HOME|USER|LANG|LC_ALL|TERM|SHELL|TMPDIR|XDG_.*)$/
 const openTransport = Effect.fnUntraced(function* (
   config: McpServer,
   cwd: string,
-): Effect.fn.Return<Transport & { lastWords?: () => string }, ProcessError, Processes> {
+): Effect.fn.Return<Transport & { lastWords?: () => string }, SystemError, Host | Processes> {
   const { url, command, args = [], headers } = config
   if (url !== undefined) {
     // A redirect would take the headers, and the token in them, to another host.
     const options = { requestInit: { headers, redirect: headers ? "error" : "follow" } } as const
-    return yield* tryFiles(() =>
+    return yield* trying(systemError, () =>
       config.transport === "sse"
         ? new SSEClientTransport(new URL(url), options)
         : new StreamableHTTPClientTransport(new URL(url), options),
     )
   }
-  if (command === undefined) return yield* new ProcessError({ message: "it has neither a command nor a url" })
+  if (command === undefined) return yield* new SystemError({ message: "it has neither a command nor a url" })
   const env = {
-    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name))),
+    ...Object.fromEntries(Object.entries((yield* Host).env).filter(([name]) => INHERITED.test(name))),
     ...config.env,
   }
   return childTransport(yield* (yield* Processes).spawn({ command, args, cwd, env }, "pipe"))
@@ -53,7 +55,7 @@ const openTransport = Effect.fnUntraced(function* (
 export const connect = Effect.fnUntraced(function* (
   config: McpServer,
   cwd: string,
-): Effect.fn.Return<Server, ProcessError, Processes | Scope.Scope> {
+): Effect.fn.Return<Server, SystemError, Host | Processes | Scope.Scope> {
   const transport = yield* openTransport(config, cwd)
   const client = new Client({ name: "hermes-headless", version: VERSION })
   const close = async (): Promise<void> => {
@@ -67,20 +69,20 @@ export const connect = Effect.fnUntraced(function* (
   const request = <A>(
     seconds: number,
     send: (options: { signal: AbortSignal; timeout: number }) => Promise<A>,
-  ): Effect.Effect<A, ProcessError> =>
+  ): Effect.Effect<A, SystemError> =>
     Effect.tryPromise({
       // The time-out below is the one that counts: it also covers what the SDK's does not, such as connecting.
       try: (signal) => send({ signal, timeout: 2 ** 31 - 1 }),
       catch: (error) => {
         const cause = error instanceof Error && error.cause ? messageOf(error.cause) : (transport.lastWords?.() ?? "")
-        return new ProcessError({
+        return new SystemError({
           message: [messageOf(error), oneLine(cause.slice(-400), 400)].filter(Boolean).join(": "),
         })
       },
     }).pipe(
       Effect.timeoutFail({
         duration: seconds * 1000,
-        onTimeout: () => new ProcessError({ message: `no answer in ${seconds} s` }),
+        onTimeout: () => new SystemError({ message: `no answer in ${seconds} s` }),
       }),
     )
 

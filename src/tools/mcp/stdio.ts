@@ -1,7 +1,7 @@
 import { ReadBuffer, serializeMessage } from "@modelcontextprotocol/sdk/shared/stdio.js"
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js"
 import { messageOf } from "../../domain/failure.ts"
-import type { Child } from "../../process/processes.ts"
+import type { Child } from "../../host/processes.ts"
 
 const STDERR_CHARS = 2000
 

@@ -2,11 +2,12 @@ import type { CallToolResult, Tool as McpTool } from "@modelcontextprotocol/sdk/
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import type * as Scope from "effect/Scope"
-import { digestOf } from "../../config/home.ts"
 import type { McpServer } from "../../config/schema.ts"
+import { digestOf } from "../../domain/digest.ts"
 import { InitFailed } from "../../domain/failure.ts"
 import { matchesGlob } from "../../domain/glob.ts"
-import type { Processes } from "../../process/processes.ts"
+import type { Host } from "../../host/host.ts"
+import type { Processes } from "../../host/processes.ts"
 import { type Tool, type ToolEffect, ToolError } from "../tool.ts"
 import { connect, type Server } from "./server.ts"
 
@@ -69,7 +70,7 @@ export const mcpTools = (
   servers: ReadonlyArray<readonly [string, McpServer]>,
   cwd: string,
   warn: (message: string) => void,
-): Effect.Effect<Array<Tool>, InitFailed, Processes | Scope.Scope> =>
+): Effect.Effect<Array<Tool>, InitFailed, Host | Processes | Scope.Scope> =>
   Effect.forEach(
     servers,
     ([name, config]) =>

@@ -1,6 +1,6 @@
 import { basename, dirname, join } from "node:path"
-import { isWithin } from "../../config/files.ts"
 import { matchesGlob } from "../../domain/glob.ts"
+import { isWithin } from "../../host/files.ts"
 import type { Surroundings } from "./rules.ts"
 import { locate, type SimpleCommand, UNKNOWN } from "./shell.ts"
 

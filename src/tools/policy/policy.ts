@@ -1,20 +1,17 @@
 import { existsSync } from "node:fs"
-import { homedir, tmpdir } from "node:os"
 import * as Effect from "effect/Effect"
-import { findGitRoot, isWithin, realPath } from "../../config/files.ts"
+import { credentialFiles } from "../../backend/credential-files.ts"
 import { isTruthy } from "../../config/schema.ts"
-import type { Env, Settings } from "../../config/settings.ts"
-import { credentialFiles } from "../../process/credential-files.ts"
-import { type Action, ToolError } from "../tool.ts"
+import type { Settings } from "../../config/settings.ts"
+import type { ToolCall } from "../../domain/message.ts"
+import { findGitRoot, isWithin, realPath } from "../../host/files.ts"
+import type { Env } from "../../host/host.ts"
+import type { Step, ToolMiddleware } from "../tool.ts"
+import { ToolError } from "../tool.ts"
 import type { Surroundings, Verdict } from "./rules.ts"
 
-export interface Policy {
-  readonly check: (action: Action) => Effect.Effect<void, ToolError>
-  readonly isOffLimits: (path: string) => boolean
-}
-
-/** Asks a person whether to go ahead. */
-export type Approve = (question: string) => Effect.Effect<boolean>
+/** Asks a person whether a call that the policy would deny may go ahead. */
+export type Approve = (call: ToolCall, question: string) => Effect.Effect<boolean>
 
 export interface PolicyRequest {
   readonly settings: Settings
@@ -25,24 +22,37 @@ export interface PolicyRequest {
   readonly approve: Approve | undefined
 }
 
-/** A seat belt against plainly destructive accidents. The sandbox is the boundary. */
-export const makePolicy = ({ settings, cwd, env, worktree, yolo, approve }: PolicyRequest): Policy => {
-  const { approvals, command_allowlist = [] } = settings.config
-  const isLifted =
+const isPolicyLifted = ({ settings, yolo, approve }: Pick<PolicyRequest, "settings" | "yolo" | "approve">): boolean => {
+  const { approvals } = settings.config
+  return (
     yolo ||
     isTruthy(settings.env.HERMES_YOLO_MODE) ||
     approvals?.mode === "off" ||
     approvals?.mode === false ||
     (approvals?.single_query_mode === "approve" && !approve)
-  const rules = { deny: approvals?.deny ?? [], allow: command_allowlist, appliesDefaults: !isLifted }
-  let surroundings: Surroundings | undefined
-  let credentials: ReadonlyArray<string> | undefined
+  )
+}
 
-  const isOffLimits = (path: string): boolean => {
-    credentials ??= isLifted ? [] : credentialFiles(settings.home).map((each) => realPath(each))
+/** Tells the files that the policy keeps from the file tools. */
+export const offLimits = (
+  request: Pick<PolicyRequest, "settings" | "yolo" | "approve">,
+): ((path: string) => boolean) => {
+  const { home, host } = request.settings
+  let credentials: ReadonlyArray<string> | undefined
+  return (path) => {
+    credentials ??= isPolicyLifted(request) ? [] : credentialFiles(home, host).map((each) => realPath(each))
     const real = realPath(path)
     return credentials.some((each) => isWithin(each, real))
   }
+}
+
+/** A seat belt against plainly destructive accidents. The sandbox is the boundary. */
+export const makePolicy = (request: PolicyRequest): ToolMiddleware => {
+  const { settings, cwd, env, worktree, approve } = request
+  const { approvals, command_allowlist = [] } = settings.config
+  const rules = { deny: approvals?.deny ?? [], allow: command_allowlist, appliesDefaults: !isPolicyLifted(request) }
+  let surroundings: Surroundings | undefined
+  const isOffLimits = offLimits(request)
 
   const judgeFile = (path: string): Verdict | undefined =>
     isOffLimits(path) ? { rule: "credential_file", why: "the file holds credentials" } : undefined
@@ -52,9 +62,9 @@ export const makePolicy = ({ settings, cwd, env, worktree, yolo, approve }: Poli
     surroundings ??= {
       cwd,
       gitRoot: findGitRoot(cwd),
-      userHome: realPath(homedir()),
+      userHome: realPath(settings.host.userHome),
       hermesHome: realPath(settings.home.root),
-      tempFolders: [tmpdir(), "/tmp", "/var/tmp"].map((path) => realPath(path)),
+      tempFolders: [settings.host.tempFolder, "/tmp", "/var/tmp"].map((path) => realPath(path)),
       worktree,
       env,
       realPath,
@@ -63,16 +73,17 @@ export const makePolicy = ({ settings, cwd, env, worktree, yolo, approve }: Poli
     return judgeCommand(command, realPath(folder), rules, surroundings)
   }
 
-  const check = Effect.fnUntraced(function* (action: Action): Effect.fn.Return<void, ToolError> {
+  const check = Effect.fnUntraced(function* ({ call, action }: Step): Effect.fn.Return<void, ToolError> {
     if (action._tag === "Opaque" || action._tag === "Inert") return
     const subject = action._tag === "Command" ? action.command : action.path
     const verdict =
       action._tag === "Command" ? yield* Effect.promise(() => judgeShell(subject, action.cwd)) : judgeFile(subject)
     if (!verdict) return
-    if (approve && !verdict.isFinal && (yield* approve(`${subject}\nThis needs your approval: ${verdict.why}.`))) return
+    if (approve && !verdict.isFinal && (yield* approve(call, `${subject}\nThis needs your approval: ${verdict.why}.`)))
+      return
     const message = `Denied (${verdict.rule}): ${verdict.why}. Nothing was run. Don't work around this: do without it, or say that it is needed.`
     return yield* new ToolError({ message, denial: verdict.rule })
   })
 
-  return { check, isOffLimits }
+  return (step, next) => Effect.zipRight(check(step), next)
 }

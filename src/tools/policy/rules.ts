@@ -1,6 +1,6 @@
-import { isWithin } from "../../config/files.ts"
-import type { Env } from "../../config/settings.ts"
 import { matchesGlob } from "../../domain/glob.ts"
+import { isWithin } from "../../host/files.ts"
+import type { Env } from "../../host/host.ts"
 import { deletesProtected } from "./deletion.ts"
 import { locate, SHELLS, type SimpleCommand, simpleCommands } from "./shell.ts"
 

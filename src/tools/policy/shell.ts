@@ -1,6 +1,6 @@
 import { basename, resolve } from "node:path"
 import { type Command, forEachChild, parse, type SyntaxNode, type Word, type WordPart } from "unbash"
-import type { Env } from "../../config/settings.ts"
+import type { Env } from "../../host/host.ts"
 
 /** Stands for text that only running the command would give. */
 export const UNKNOWN = "\0"

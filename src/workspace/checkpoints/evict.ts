@@ -1,9 +1,9 @@
 import * as fs from "node:fs"
 import { dirname, join } from "node:path"
 import * as Effect from "effect/Effect"
-import { listFolder } from "../../config/files.ts"
-import { isAlive } from "../../process/owner.ts"
-import { tryFiles } from "../../process/processes.ts"
+import { systemError, trying } from "../../domain/errors.ts"
+import { listFolder } from "../../host/files.ts"
+import { isAlive } from "../../host/owner.ts"
 import type { GitEffect } from "../git.ts"
 import { type Journal, journalPath, readJournals } from "./journal.ts"
 import { indexPath } from "./snapshot.ts"
@@ -27,16 +27,16 @@ const treeOfAll = (store: Store, journals: ReadonlyArray<Journal>): GitEffect<st
 }
 
 /** Drops the oldest checkpoints until the store fits. Those of runs that are still going, this one included, stay. */
-export const evict = (store: Store, maxBytes: number): GitEffect<void> =>
+export const evict = (store: Store, owner: string, maxBytes: number): GitEffect<void> =>
   Effect.gen(function* () {
     while ((yield* storedBytes(store)) > maxBytes) {
-      const journals = yield* tryFiles(() => readJournals(store.folder))
-      const live = journals.filter(({ steps }) => isAlive(steps.at(-1)?.owner ?? ""))
+      const journals = yield* trying(systemError, () => readJournals(store.folder))
+      const live = journals.filter(({ steps }) => isAlive(store.home, steps.at(-1)?.owner ?? ""))
       const ended = journals.filter((journal) => !live.includes(journal))
       // Another run's newest objects are in no journal yet, and look just like garbage.
-      if (ended.length === 0 || live.some(({ steps }) => !steps.at(-1)?.owner.startsWith(`${process.pid}:`))) return
+      if (ended.length === 0 || live.some(({ steps }) => steps.at(-1)?.owner !== owner)) return
       const dropped = ended.slice(0, Math.ceil(ended.length / 3))
-      yield* tryFiles(() => {
+      yield* trying(systemError, () => {
         for (const { id } of dropped) fs.rmSync(journalPath(store.folder, id), { force: true })
         const indexes = dirname(indexPath(store, ""))
         for (const name of listFolder(indexes)) fs.rmSync(join(indexes, name), { force: true })

@@ -1,9 +1,8 @@
 import * as fs from "node:fs"
 import { join } from "node:path"
 import * as Schema from "effect/Schema"
-import { ifPresent, listFolder } from "../../config/files.ts"
-import { makePrivateFolder } from "../../config/home.ts"
 import { parseJson } from "../../domain/json.ts"
+import { ifPresent, listFolder, makePrivateFolder } from "../../host/files.ts"
 
 /** `null` is "no such file". */
 const FileState = Schema.NullOr(Schema.Struct({ mode: Schema.String, hash: Schema.String }))

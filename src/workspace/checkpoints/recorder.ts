@@ -1,11 +1,12 @@
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import { findGitRoot, realPath } from "../../config/files.ts"
 import type { Settings } from "../../config/settings.ts"
-import { type Interrupts, withGrace } from "../../domain/interrupts.ts"
+import { type Cancellation, withGrace } from "../../domain/cancellation.ts"
+import type { SystemError } from "../../domain/errors.ts"
+import { systemError, trying } from "../../domain/errors.ts"
 import { MIB } from "../../domain/limits.ts"
-import { thisOwner } from "../../process/owner.ts"
-import { type ProcessError, Processes, tryFiles } from "../../process/processes.ts"
+import { findGitRoot, realPath } from "../../host/files.ts"
+import { Processes } from "../../host/processes.ts"
 import type { GitEffect } from "../git.ts"
 import { evict } from "./evict.ts"
 import { appendToJournal, type Begin, type Change, isSameState, netChanges } from "./journal.ts"
@@ -21,7 +22,7 @@ export interface Checkpoints {
     label: string,
     file: string | undefined,
     step: Effect.Effect<A, E, R>,
-  ) => Effect.Effect<A, E | ProcessError, R | Processes | Interrupts>
+  ) => Effect.Effect<A, E | SystemError, R | Processes | Cancellation>
   /** Absolute paths, once the scope has closed; `undefined` if what some step changed could not be found out. */
   readonly changedFiles: () => Array<string> | undefined
 }
@@ -39,29 +40,30 @@ export const snapshotRules = ({ config: { checkpoints }, home }: Settings, root:
 export const openCheckpoints = Effect.fnUntraced(function* (
   settings: Settings,
   sessionId: string,
+  owner: string,
   cwd: string,
-): Effect.fn.Return<Checkpoints, ProcessError, Processes | Interrupts | Scope.Scope> {
+): Effect.fn.Return<Checkpoints, SystemError, Processes | Cancellation | Scope.Scope> {
   const processes = yield* Processes
   const rules = snapshotRules(settings, findGitRoot(cwd) ?? cwd)
-  const store = yield* openStore(settings.home)
+  const store = yield* openStore(settings)
   const changes: Array<Change> = []
   let [begun, ended] = [0, 0]
   yield* Effect.addFinalizer(() =>
-    begun > 0 ? Effect.ignore(withGrace(evict(store, rules.maxTotalBytes), 0)) : Effect.void,
+    begun > 0 ? Effect.ignore(withGrace(evict(store, owner, rules.maxTotalBytes), 0)) : Effect.void,
   )
   const takeSnapshot = yield* makeSnapshotter(store, rules)
   /** The last snapshot, if a background process was alive at the time. */
   let unattended: Snapshot | undefined
 
   const begin = (label: string, held: Pick<Begin, "snapshot" | "file">): GitEffect<void> =>
-    tryFiles(() => {
+    trying(systemError, () => {
       begun++
       const { root } = rules
       appendToJournal(store.folder, sessionId, {
         type: "begin",
         version: 1,
         at: Date.now(),
-        owner: thisOwner(),
+        owner,
         root,
         label,
         ...held,
@@ -69,7 +71,7 @@ export const openCheckpoints = Effect.fnUntraced(function* (
     })
 
   const end = (found: ReadonlyArray<Change>): GitEffect<void> =>
-    tryFiles(() => {
+    trying(systemError, () => {
       for (const change of found) changes.push(change)
       appendToJournal(store.folder, sessionId, { type: "end", changes: found })
       ended++

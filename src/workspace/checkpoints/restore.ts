@@ -2,11 +2,12 @@ import { createHash } from "node:crypto"
 import * as fs from "node:fs"
 import { dirname } from "node:path"
 import * as Effect from "effect/Effect"
-import { ifPresent, isWithin, listFolder, writeAtomically } from "../../config/files.ts"
 import type { Settings } from "../../config/settings.ts"
-import { Refused } from "../../domain/command-error.ts"
-import { isAlive, thisOwner } from "../../process/owner.ts"
-import { type ProcessError, type Processes, tryFiles } from "../../process/processes.ts"
+import type { SystemError } from "../../domain/errors.ts"
+import { Refused, systemError, trying } from "../../domain/errors.ts"
+import { ifPresent, isWithin, listFolder, writeAtomically } from "../../host/files.ts"
+import { isAlive } from "../../host/owner.ts"
+import type { Processes } from "../../host/processes.ts"
 import type { GitEffect } from "../git.ts"
 import {
   appendToJournal,
@@ -52,9 +53,9 @@ export const planUndo = Effect.fnUntraced(function* (
   store: Store,
   settings: Settings,
   id: string,
-): Effect.fn.Return<Undo, Refused | ProcessError, Processes> {
+): Effect.fn.Return<Undo, Refused | SystemError, Processes> {
   const [, journal = "", from = "1"] = id.match(/^(.*?)(?:\.([1-9]\d*))?$/) ?? []
-  const all = yield* tryFiles(() =>
+  const all = yield* trying(systemError, () =>
     journalIds(store.folder).includes(journal) ? readJournal(store.folder, journal).steps : [],
   )
   const steps = all.slice(Number(from) - 1)
@@ -71,13 +72,13 @@ export const planUndo = Effect.fnUntraced(function* (
     ...change,
     isShared: change.isShared || doubtful.has(change.path),
   }))
-  return { id, root: last.root, isRunning: isAlive(last.owner), changes: net }
+  return { id, root: last.root, isRunning: isAlive(store.home, last.owner), changes: net }
 })
 
-const remove = (path: string, root: string): void => {
+const remove = (path: string, root: string, cwd: string): void => {
   ifPresent(() => fs.unlinkSync(path))
   for (let folder = dirname(path); folder !== root && isWithin(root, folder); folder = dirname(folder)) {
-    if (folder === process.cwd() || listFolder(folder).length > 0) break
+    if (folder === cwd || listFolder(folder).length > 0) break
     ifPresent(() => fs.rmdirSync(folder))
   }
 }
@@ -97,10 +98,12 @@ const put = (path: string, mode: string, content: Buffer): void => {
 export const restore = Effect.fnUntraced(function* (
   store: Store,
   undo: Undo,
-  options: { readonly force: boolean; readonly undoId: string },
-): Effect.fn.Return<Array<string>, Refused | ProcessError, Processes> {
+  options: { readonly force: boolean; readonly undoId: string; readonly cwd: string },
+): Effect.fn.Return<Array<string>, Refused | SystemError, Processes> {
   if (undo.isRunning) return yield* new Refused({ message: `The run ${undo.id} is still going.` })
-  const current = yield* tryFiles(() => undo.changes.map((change) => ({ ...change, now: stateNow(change.path) })))
+  const current = yield* trying(systemError, () =>
+    undo.changes.map((change) => ({ ...change, now: stateNow(change.path) })),
+  )
   const todo = current.filter(({ now, before }) => !isSameState(now, before))
   const conflicts = todo.filter(({ now, after, isShared }) => isShared || !isSameState(now, after))
   if (conflicts.length > 0 && !options.force) {
@@ -115,13 +118,13 @@ export const restore = Effect.fnUntraced(function* (
     store,
     todo.map(({ before }) => before),
   )
-  yield* tryFiles(() => {
+  yield* trying(systemError, () => {
     const label = `restore of ${undo.id}`
     appendToJournal(store.folder, options.undoId, {
       type: "begin",
       version: 1,
       at: Date.now(),
-      owner: thisOwner(),
+      owner: "",
       root: undo.root,
       label,
     })
@@ -129,7 +132,7 @@ export const restore = Effect.fnUntraced(function* (
       type: "end",
       changes: todo.map(({ path, now, before }) => ({ path, before: now, after: before })),
     })
-    for (const { path, before } of todo) if (!before) remove(path, undo.root)
+    for (const { path, before } of todo) if (!before) remove(path, undo.root, options.cwd)
     for (const { path, before } of todo) if (before) put(path, before.mode, contentOf(before))
   })
   return todo.map(({ path }) => path)

@@ -2,11 +2,11 @@ import * as fs from "node:fs"
 import { dirname, join } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import { ifPresent, isWithin } from "../../config/files.ts"
-import { digestOf, makePrivateFolder } from "../../config/home.ts"
+import { digestOf } from "../../domain/digest.ts"
+import { SystemError, systemError, trying } from "../../domain/errors.ts"
 import { MIB } from "../../domain/limits.ts"
 import { randomHex } from "../../domain/random.ts"
-import { ProcessError, tryFiles } from "../../process/processes.ts"
+import { ifPresent, isWithin, makePrivateFolder } from "../../host/files.ts"
 import { type GitEffect, gitIn, splitNul } from "../git.ts"
 import type { Begin, Change, FileState } from "./journal.ts"
 import type { Store } from "./store.ts"
@@ -28,19 +28,19 @@ export const indexPath = (store: Store, root: string): string => join(store.fold
 export const makeSnapshotter = Effect.fnUntraced(function* (
   store: Store,
   rules: SnapshotRules,
-): Effect.fn.Return<GitEffect<Snapshot>, ProcessError, Scope.Scope> {
+): Effect.fn.Return<GitEffect<Snapshot>, SystemError, Scope.Scope> {
   const { root } = rules
   const shared = indexPath(store, root)
   const index = `${shared}.${randomHex(16)}`
   yield* Effect.acquireRelease(
-    tryFiles(() => {
+    trying(systemError, () => {
       makePrivateFolder(dirname(shared))
       // A link, not a copy: git trusts an entry only if it is older than the index file, and never writes in place.
       ifPresent(() => fs.linkSync(shared, index))
     }),
     () =>
       Effect.ignore(
-        tryFiles(() => {
+        trying(systemError, () => {
           fs.renameSync(index, shared)
           fs.rmSync(index, { force: true })
         }),
@@ -75,7 +75,7 @@ export const makeSnapshotter = Effect.fnUntraced(function* (
       const path = join(root, name)
       // A folder is listed only if it is ignored or a repository of its own.
       const isLeftOut = entry[1] === "!" || name.endsWith("/") || isOurs(path)
-      const size = isLeftOut ? 0 : yield* tryFiles(() => ifPresent(() => fs.lstatSync(path).size) ?? 0)
+      const size = isLeftOut ? 0 : yield* trying(systemError, () => ifPresent(() => fs.lstatSync(path).size) ?? 0)
       if (isLeftOut || (entry[1] === "?" && size > rules.maxFileBytes))
         uncaptured.push(isOurs(path) ? rules.home : path.replace(/\/$/, ""))
       else {
@@ -84,7 +84,7 @@ export const makeSnapshotter = Effect.fnUntraced(function* (
       }
     }
     if (bytes > rules.maxTotalBytes)
-      return yield* new ProcessError({
+      return yield* new SystemError({
         message: `${root} holds ${Math.ceil(bytes / MIB)} MiB of new files, more than checkpoints.max_total_size_mb`,
       })
     yield* updateIndex(["--force-remove"], deleted)

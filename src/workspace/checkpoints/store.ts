@@ -1,16 +1,18 @@
 import * as fs from "node:fs"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
-import { errorCode, ifPresent, realPath } from "../../config/files.ts"
-import { type Home, makePrivateFolder, storePath } from "../../config/home.ts"
-import type { Env } from "../../config/settings.ts"
-import { execOk } from "../../process/exec.ts"
-import { ProcessError, tryFiles } from "../../process/processes.ts"
+import { SystemError, systemError, trying } from "../../domain/errors.ts"
+import { execOk } from "../../host/exec.ts"
+import { errorCode, ifPresent, makePrivateFolder, realPath } from "../../host/files.ts"
+import type { Home } from "../../host/home.ts"
+import { storePath } from "../../host/home.ts"
+import type { Env, HostService } from "../../host/host.ts"
 import { type Git, type GitEffect, gitIn } from "../git.ts"
 import type { FileState } from "./journal.ts"
 
 /** A bare git repository of our own, used for its objects alone: it has no commits and no refs. */
 export interface Store {
+  readonly home: Home
   readonly folder: string
   /** Makes git use the store, and nothing of the user's configuration. */
   readonly env: Env
@@ -22,16 +24,16 @@ const ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
 
 export const storeFolder = (home: Home): string => storePath(home, "checkpoints")
 
-export const openStore = (home: Home): GitEffect<Store> =>
+export const openStore = ({ home, host }: { readonly home: Home; readonly host: HostService }): GitEffect<Store> =>
   Effect.gen(function* () {
-    const folder = yield* tryFiles(() => realPath(makePrivateFolder(storeFolder(home))))
+    const folder = yield* trying(systemError, () => realPath(makePrivateFolder(storeFolder(home))))
     const repository = join(folder, "store.git")
-    const isolated = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" }
+    const isolated = { PATH: host.env.PATH, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" }
     if (!fs.existsSync(repository)) {
       // Made aside and renamed, so that two first runs can't see each other's half.
-      const draft = yield* tryFiles(() => fs.mkdtempSync(`${repository}-`))
+      const draft = yield* trying(systemError, () => fs.mkdtempSync(`${repository}-`))
       yield* gitIn(draft, isolated)(["init", "--quiet", "--bare", "--template="])
-      yield* tryFiles(() => {
+      yield* trying(systemError, () => {
         fs.writeFileSync(join(makePrivateFolder(join(draft, "info")), "attributes"), ATTRIBUTES)
         try {
           fs.renameSync(draft, repository)
@@ -42,7 +44,7 @@ export const openStore = (home: Home): GitEffect<Store> =>
       })
     }
     const env = { ...isolated, GIT_DIR: repository }
-    return { folder, env, git: gitIn(folder, env) }
+    return { home, folder, env, git: gitIn(folder, env) }
   })
 
 export const SYMLINK = "120000"
@@ -59,10 +61,10 @@ export const modeAt = (path: string): string | undefined => {
 /** Stores what is at `path` now, whatever its size and whether or not it is ignored. */
 export const saveFile = (store: Store, path: string): GitEffect<FileState> =>
   Effect.gen(function* () {
-    const mode = yield* tryFiles(() => modeAt(path))
+    const mode = yield* trying(systemError, () => modeAt(path))
     if (mode === undefined) return null
     const hash = yield* mode === SYMLINK
-      ? store.git(["hash-object", "-w", "--stdin"], yield* tryFiles(() => fs.readlinkSync(path)))
+      ? store.git(["hash-object", "-w", "--stdin"], yield* trying(systemError, () => fs.readlinkSync(path)))
       : store.git(["hash-object", "-w", "--no-filters", "--", path])
     return { mode, hash }
   })
@@ -82,7 +84,7 @@ export const loadContents = (store: Store, states: ReadonlyArray<FileState>): Gi
       const start = output.indexOf("\n", at) + 1
       const size = Number(output.toString("latin1", at, start).split(" ")[2])
       if (Number.isNaN(size))
-        return yield* new ProcessError({ message: `The checkpoint store has lost the object ${hash}.` })
+        return yield* new SystemError({ message: `The checkpoint store has lost the object ${hash}.` })
       contents.set(hash, output.subarray(start, start + size))
       at = start + size + 1
     }

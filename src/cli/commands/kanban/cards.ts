@@ -2,10 +2,10 @@ import * as fs from "node:fs"
 import * as Args from "@effect/cli/Args"
 import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
-import { ifPresent } from "../../../config/files.ts"
-import { PROFILE_NAME } from "../../../config/home.ts"
-import { Refused, UsageError } from "../../../domain/command-error.ts"
+import { Refused, trying, UsageError, usageError } from "../../../domain/errors.ts"
 import { oneLine } from "../../../domain/text.ts"
+import { ifPresent } from "../../../host/files.ts"
+import { PROFILE_NAME } from "../../../host/home.ts"
 import type { Board } from "../../../kanban/board.ts"
 import { type Card, STATUSES } from "../../../kanban/card.ts"
 import { onBoard } from "../../../kanban/database.ts"
@@ -28,7 +28,6 @@ import {
   word,
   words,
 } from "../../flags.ts"
-import { tryUsage } from "../../support.ts"
 import { openBoard } from "./open-board.ts"
 
 const assignee = parsed(
@@ -63,7 +62,7 @@ export const create: Command = defineTask({
       body: flags.body ?? "",
       assignee: flags.assignee ?? null,
       priority: flags.priority ?? 0,
-      workspace: yield* tryUsage(() => parseWorkspace(flags.workspace ?? "scratch")),
+      workspace: yield* trying(usageError, () => parseWorkspace(flags.workspace ?? "scratch")),
       verify: flags.verify ?? null,
       max_runtime_seconds: flags.maxRuntime || null,
       idempotency_key: flags.key ?? null,

@@ -1,11 +1,12 @@
 import * as Args from "@effect/cli/Args"
 import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
-import { findHome } from "../../../config/home.ts"
-import { UsageError } from "../../../domain/command-error.ts"
+import { withGrace } from "../../../domain/cancellation.ts"
+import { UsageError } from "../../../domain/errors.ts"
 import { EXIT } from "../../../domain/failure.ts"
-import { withGrace } from "../../../domain/interrupts.ts"
 import { oneLine } from "../../../domain/text.ts"
+import { findHome } from "../../../host/home.ts"
+import { makeOwner } from "../../../host/owner.ts"
 import type { Card } from "../../../kanban/card.ts"
 import { onBoard } from "../../../kanban/database.ts"
 import { dispatch } from "../../../kanban/dispatcher.ts"
@@ -59,6 +60,8 @@ export const dispatchCommand: Command = defineService({
       : yield* localExecutor(home)
     const jobs = flags.jobs ?? JOBS[connection ? "redis" : "local"]
     return yield* dispatch(board, executor, {
+      home,
+      owner: yield* makeOwner(home),
       jobs,
       untilIdle: flags.untilIdle,
       failureLimit: failure_limit,

@@ -1,0 +1,24 @@
+import * as Context from "effect/Context"
+import type * as Effect from "effect/Effect"
+import type { SystemError } from "../domain/errors.ts"
+import type { ExecOptions, Finished } from "../host/exec.ts"
+import type { Launch, Processes } from "../host/processes.ts"
+import type { Files } from "./files.ts"
+import type { StartCommand } from "./starter.ts"
+
+/** Where commands and file access happen: on this machine, or in the sandbox. */
+export interface Backend {
+  readonly cwd: string
+  /** The absolute form of a path as the model writes it. */
+  readonly resolve: (path: string) => string
+  readonly files: Files
+  readonly startCommand: StartCommand
+  /** Runs a helper program to its end. */
+  readonly exec: (launch: Omit<Launch, "env">, options?: ExecOptions) => Effect.Effect<Finished, SystemError, Processes>
+  readonly canWrite: boolean
+  readonly hasNetwork: boolean
+  /** What the model is told of the sandbox, if there is one. */
+  readonly remark: string | undefined
+}
+
+export const Backend = Context.GenericTag<Backend>("Backend")

@@ -1,0 +1,88 @@
+import * as fs from "node:fs"
+import * as Effect from "effect/Effect"
+import type { Sandbox } from "../backend/sandbox.ts"
+import { SystemError, systemError, trying } from "../domain/errors.ts"
+import { messageOf } from "../domain/failure.ts"
+import { LIMITS, MIB } from "../domain/limits.ts"
+import { exec, execOk } from "../host/exec.ts"
+import { ifPresent, writeAtomically } from "../host/files.ts"
+import type { Launch, Processes } from "../host/processes.ts"
+
+type FileEffect<A> = Effect.Effect<A, SystemError, Processes>
+
+export interface Files {
+  /** Hands over a regular file's bytes for as long as `onChunk` returns true. Gives false if there is no such file. */
+  readonly scan: (path: string, onChunk: (chunk: Buffer) => boolean) => FileEffect<boolean>
+  readonly write: (path: string, content: Uint8Array) => FileEffect<void>
+}
+
+const notRegular = (path: string): SystemError =>
+  new SystemError({ message: `${path} is not a regular file. To list a folder, use search_files with target "files".` })
+
+export const noSuchFile = (path: string): SystemError =>
+  new SystemError({ message: `There is no file ${path}. Find it with search_files, target "files".` })
+
+export const hostFiles: Files = {
+  scan: Effect.fnUntraced(function* (path, onChunk) {
+    const stats = yield* trying(systemError, () => ifPresent(() => fs.statSync(path)))
+    if (!stats) return false
+    if (!stats.isFile()) return yield* notRegular(path)
+    yield* Effect.tryPromise({
+      try: async (signal) => {
+        for await (const chunk of fs.createReadStream(path, { signal, highWaterMark: MIB / 4 }))
+          if (!onChunk(chunk)) break
+      },
+      catch: (error) => new SystemError({ message: messageOf(error) }),
+    })
+    return true
+  }),
+  write: (path, content) => trying(systemError, () => writeAtomically(path, content)),
+}
+
+const MISSING = 44
+const IRREGULAR = 45
+
+const READ = `[ -e "$1" ] || exit ${MISSING}; [ -f "$1" ] || exit ${IRREGULAR}; exec cat -- "$1"`
+const WRITE = `set -e
+mkdir -p -- "$(dirname -- "$1")"
+target=$(readlink -f -- "$1")
+if [ -e "$target" ] && ! { [ -f "$target" ] && [ -w "$target" ]; }; then echo "$1 is not a writable file" >&2; exit 1; fi
+draft="\${target%/*}/.hermes-$2"
+trap 'rm -f -- "$draft"' EXIT
+cat > "$draft"
+[ ! -e "$target" ] || chmod "$(stat -c %a -- "$target")" "$draft"
+mv -f -- "$draft" "$target"`
+
+/** The work is done inside the sandbox, so that the kernel decides what a path leads to, and no check of ours can be raced. */
+export const confinedFiles = ({ confine, env }: Sandbox, cwd: string): Files => {
+  const script = (text: string, path: string): Launch =>
+    confine({ command: "sh", args: ["-c", text, "sandbox", path, String(process.pid)], cwd, env })
+  return {
+    scan: Effect.fnUntraced(function* (path, onOutput) {
+      const { code, stderr } = yield* exec(script(READ, path), { onOutput })
+      if (code === IRREGULAR) return yield* notRegular(path)
+      if (code && code !== MISSING) return yield* new SystemError({ message: stderr.trim() })
+      return code !== MISSING
+    }),
+    write: (path, input) => Effect.asVoid(execOk(script(WRITE, path), { input })),
+  }
+}
+
+/** A whole file, or `undefined` if there is none. */
+export const readWhole = Effect.fnUntraced(function* (
+  files: Files,
+  path: string,
+): Effect.fn.Return<Buffer | undefined, SystemError, Processes> {
+  const chunks: Array<Buffer> = []
+  let size = 0
+  const exists = yield* files.scan(path, (chunk) => {
+    chunks.push(chunk)
+    size += chunk.length
+    return size <= LIMITS.fileBytes
+  })
+  if (size > LIMITS.fileBytes)
+    return yield* new SystemError({
+      message: `${path} is over the limit of ${LIMITS.fileBytes / MIB} MiB. Change it with the terminal.`,
+    })
+  return exists ? Buffer.concat(chunks) : undefined
+})

@@ -1,0 +1,57 @@
+import * as fs from "node:fs"
+import * as Http from "node:http"
+import * as Https from "node:https"
+import * as tls from "node:tls"
+import * as HttpClient from "@effect/platform/HttpClient"
+import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient"
+import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import { trying } from "../domain/errors.ts"
+import { badConfig, type InitFailed, messageOf } from "../domain/failure.ts"
+import type { Env, HostService } from "./host.ts"
+import { Host, resolvePath } from "./host.ts"
+
+/** Every agent has `options`, but Node's types show them for HTTPS alone, and the client wants one of each kind. */
+class PlainAgent extends Http.Agent {
+  declare options: Https.AgentOptions
+}
+
+/** Node reads `NODE_EXTRA_CA_CERTS` only as it boots, so one from the home's `.env` is ours to load. */
+const privateAuthorities = (env: Env, host: HostService): Array<string> | undefined => {
+  const path = env.NODE_EXTRA_CA_CERTS
+  if (!path || path === process.env.NODE_EXTRA_CA_CERTS) return undefined
+  try {
+    return [...tls.rootCertificates, fs.readFileSync(resolvePath(host, host.cwd, path), "utf8")]
+  } catch (error) {
+    throw new Error(`NODE_EXTRA_CA_CERTS can't be read: ${messageOf(error)}.`)
+  }
+}
+
+const openAgent = Effect.fnUntraced(function* (url: URL, env: Env): Effect.fn.Return<Https.Agent, InitFailed, Host> {
+  const host = yield* Host
+  const isSecure = url.protocol === "https:"
+  const options = {
+    keepAlive: true,
+    ca: isSecure ? yield* trying(badConfig, () => privateAuthorities(env, host)) : undefined,
+  }
+  if (Object.keys(env).some((name) => /^(https?|all)_proxy$/i.test(name) && env[name])) {
+    const { proxyAgent } = yield* Effect.promise(() => import("./proxy.ts"))
+    const agent = yield* trying(badConfig, () => proxyAgent(url, env, options))
+    if (agent) return agent
+  }
+  return isSecure ? new Https.Agent(options) : new PlainAgent(options)
+})
+
+/** A client for one origin, which keeps its connection alive and adds no tracing header. */
+export const makeHttpClient = Effect.fnUntraced(function* (
+  url: URL,
+  env: Env,
+): Effect.fn.Return<HttpClient.HttpClient, InitFailed, Host | Scope.Scope> {
+  const agent = yield* Effect.acquireRelease(openAgent(url, env), (open) => Effect.sync(() => open.destroy()))
+  const client = yield* Effect.provideService(NodeHttpClient.make, NodeHttpClient.HttpAgent, {
+    [NodeHttpClient.HttpAgentTypeId]: NodeHttpClient.HttpAgentTypeId,
+    http: agent,
+    https: agent,
+  })
+  return HttpClient.withTracerDisabledWhen(client, () => true)
+})

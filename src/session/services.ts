@@ -1,0 +1,74 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
+import { Backend } from "../backend/backend.ts"
+import { openBackend } from "../backend/open-backend.ts"
+import { Masker, makeMasker } from "../config/mask.ts"
+import { findSecrets } from "../config/secrets.ts"
+import { loadSettings, Settings } from "../config/settings.ts"
+import type { Events } from "../domain/events.ts"
+import { learn } from "../domain/events.ts"
+import type { InitFailed } from "../domain/failure.ts"
+import { Host } from "../host/host.ts"
+import { makeProcesses, Processes } from "../host/processes.ts"
+import { ripgrepPath } from "../tools/search-files.ts"
+import { Workspace } from "../workspace/workspace.ts"
+import { modelsLayer } from "./open-models.ts"
+import { SkillChoice, skillsLayer } from "./open-skills.ts"
+import { workspaceLayer } from "./open-workspace.ts"
+import { SessionOptions } from "./options.ts"
+import { StoredSession, storedSessionLayer } from "./stored-session.ts"
+
+/** Loads the settings, and finds the secrets in them. */
+export const settingsLayer = (
+  options: SessionOptions,
+): Layer.Layer<SessionOptions | Settings | Masker, InitFailed, Host | Events> =>
+  Layer.effectContext(
+    Effect.gen(function* () {
+      yield* learn({
+        cwd: options.folder ?? (yield* Host).cwd,
+        requeues: options.requeues,
+        replayed: options.replay && true,
+      })
+      const settings = yield* loadSettings({
+        profile: undefined,
+        ignoreUserConfig: false,
+        overrides: [],
+        ...options.settings,
+      })
+      const { model, agent } = settings.config
+      yield* learn({ model: model?.default, requeues: options.requeues || agent?.tempfail })
+      return Context.make(SessionOptions, options).pipe(
+        Context.add(Settings, settings),
+        Context.add(Masker, makeMasker(findSecrets(settings))),
+      )
+    }),
+  )
+
+const processesLayer = Layer.scoped(Processes, makeProcesses)
+
+export const backendLayer = Layer.scoped(
+  Backend,
+  Effect.gen(function* () {
+    const [{ config }, { cwd, env }, session, skills] = yield* Effect.all([
+      Settings,
+      Workspace,
+      StoredSession,
+      SkillChoice,
+    ])
+    const isConfined = (config.sandbox?.mode ?? "off") !== "off"
+    const ripgrep = isConfined ? yield* Effect.option(ripgrepPath) : Option.none()
+    const readable = [session.recordFolder, ...skills.all.roots, ...Option.toArray(ripgrep)]
+    return yield* openBackend({ cwd, env, folder: session.folder, readable, protectedPaths: [] })
+  }),
+)
+
+/** Each is opened with all that comes before it, and closed before those are. */
+export const sessionLayer = backendLayer.pipe(
+  Layer.provideMerge(skillsLayer),
+  Layer.provideMerge(workspaceLayer),
+  Layer.provideMerge(processesLayer),
+  Layer.provideMerge(modelsLayer),
+  Layer.provideMerge(storedSessionLayer),
+)
