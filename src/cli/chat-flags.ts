@@ -44,7 +44,7 @@ export const chatFlags = Options.all({
   yolo: toggle("--yolo", "Lift the default policy against destructive commands"),
   toolsets: repeatable(
     "-t, --toolsets NAMES",
-    "Allow only these: terminal, file, skills, memory, or an MCP server's name",
+    "Allow only these: terminal, file, skills, memory, web, delegation, an MCP server; +NAME adds one",
   ),
   skills: repeatable("-s, --skills NAMES", "Load these skills"),
 

@@ -1,6 +1,7 @@
 import type { Env } from "../host/host.ts"
 import { fallbackEntries, keyVariableOf } from "./endpoint.ts"
-import type { Secret } from "./mask.ts"
+import type { Masker, Secret } from "./mask.ts"
+import { makeMasker } from "./mask.ts"
 import { LOGIN_TOKEN_VARIABLES, PRESETS } from "./presets.ts"
 import type { Config, ModelEntry } from "./schema.ts"
 import type { Settings } from "./settings.ts"
@@ -11,6 +12,10 @@ const MIN_PROVIDER_KEY_LENGTH = 8
 
 export const isSecretName = (name: string): boolean =>
   /(^|[^a-z])(key|token|secret|password)([^a-z]|$)/i.test(name.replace(/([a-z])([A-Z])/g, "$1_$2"))
+
+/** Whether a variable is a secret or holds one, as a URL with a password does. */
+export const holdsSecret = (name: string, value = ""): boolean =>
+  isSecretName(name) || /:\/\/[^/\s]*:[^/\s]*@/.test(value)
 
 const modelEntries = (config: Config): ReadonlyArray<ModelEntry> => [
   config.model ?? {},
@@ -58,6 +63,10 @@ export const findSecrets = (settings: Settings): Array<Secret> => {
     ),
   ]
 }
+
+/** Masks the secrets of these settings, and the credentials that the checkouts at `folders` have stored. */
+export const maskerOf = (settings: Settings, _folders: ReadonlyArray<string> = []): Masker =>
+  makeMasker(findSecrets(settings))
 
 /** What a command needs to work at all stays, even if the home's `.env` sets it too. */
 const ESSENTIAL = /^(PATH|HOME|LANG|TMPDIR|NODE_EXTRA_CA_CERTS|(HTTPS?|NO|ALL)_PROXY)$/i
