@@ -34,6 +34,7 @@ export const memory = (settings: Settings, masker: Masker): Tool =>
     name: "memory",
     description: 'Keep a short fact for later runs: about the work ("memory") or about the person ("user").',
     input: Input,
+    aliases: { content: ["new_text"] },
     run: (input) => {
       const file = memoryFile(settings, input.target)
       const update = (): string => {

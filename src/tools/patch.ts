@@ -1,7 +1,9 @@
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import { noSuchFile, readWhole } from "../backend/files.ts"
 import { plural } from "../domain/text.ts"
+import { PATH_ALIASES } from "./arguments.ts"
 import type { ToolContext } from "./context.ts"
 import { editOf, unmasked } from "./editing.ts"
 import { nearestPassage } from "./nearest.ts"
@@ -20,6 +22,10 @@ export const patch = ({ resolve, files, masker }: ToolContext): Tool =>
       new_string: Schema.String,
       replace_all: Schema.optional(Schema.Boolean),
     }),
+    aliases: { path: PATH_ALIASES, old_string: ["old_str", "old_text"], new_string: ["new_str", "new_text"] },
+    // Upstream's other mode takes a whole patch.
+    translate: ({ mode = "replace", ...rest }) =>
+      mode === "replace" ? Either.right(rest) : Either.left('mode: there is only "replace"'),
     action: ({ path }) => ({ _tag: "Write", path: resolve(path) }),
     run: Effect.fnUntraced(function* ({ path, old_string, new_string, replace_all = false }) {
       if (old_string === "")

@@ -1,8 +1,11 @@
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import { noSuchFile } from "../backend/files.ts"
 import { LIMITS } from "../domain/limits.ts"
 import { firstCodePoints, isBinary, plural } from "../domain/text.ts"
+import type { Arguments } from "./arguments.ts"
+import { numberIn, PATH_ALIASES } from "./arguments.ts"
 import type { ToolContext } from "./context.ts"
 import { defineTool, described, type Tool, ToolError } from "./tool.ts"
 
@@ -50,6 +53,14 @@ class Page {
   }
 }
 
+const withLimit = ({ end_line, ...rest }: Arguments): Either.Either<Arguments, string> => {
+  const last = numberIn(end_line)
+  if (end_line === undefined || last === -1) return Either.right(rest)
+  const limit = (last ?? 0) - Math.max(1, numberIn(rest.offset) ?? 1) + 1
+  if (limit < 1) return Either.left("end_line: must be a line's number, and not before the first")
+  return (rest.limit ?? limit) === limit ? Either.right({ ...rest, limit }) : Either.left("end_line and limit differ")
+}
+
 export const readFile = ({ resolve, files, masker }: ToolContext): Tool =>
   defineTool({
     name: "read_file",
@@ -60,6 +71,8 @@ export const readFile = ({ resolve, files, masker }: ToolContext): Tool =>
       offset: Schema.optional(described(Schema.Number, "First line, from 1")),
       limit: Schema.optional(described(Schema.Number, `Lines, at most ${MAX_LINES}`)),
     }),
+    aliases: { path: PATH_ALIASES, offset: ["start_line", "line_start"], limit: ["max_lines"], end_line: ["line_end"] },
+    translate: withLimit,
     action: ({ path }) => ({ _tag: "Read", path: resolve(path) }),
     run: Effect.fnUntraced(function* ({ path, offset = 1, limit = MAX_LINES }) {
       const page = new Page(

@@ -1,10 +1,13 @@
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import type { Capture } from "../backend/capture.ts"
 import type { Command } from "../backend/starter.ts"
 import type { SystemError } from "../domain/errors.ts"
 import { systemError, trying } from "../domain/errors.ts"
+import type { Arguments } from "./arguments.ts"
+import { numberIn } from "./arguments.ts"
 import type { ToolContext } from "./context.ts"
 import { unmasked } from "./editing.ts"
 import { defineTool, described, type Tool, type ToolEffect, ToolError } from "./tool.ts"
@@ -54,6 +57,21 @@ const runInBackground = Effect.fnUntraced(function* (context: ToolContext, comma
   return { text: `Started process ${shell.pid}, which ends with this run at the latest. Its output goes to ${path}` }
 })
 
+/** Nobody means 120,000 seconds. Up to an hour, and for such as 7,200, seconds are the likelier reading. */
+const isMilliseconds = (timeout: number): boolean => timeout > 86_400 || (timeout > 3600 && timeout % 1000 === 0)
+
+const withTimeoutInSeconds = ({ timeout_ms, ...rest }: Arguments): Either.Either<Arguments, string> => {
+  const { timeout } = rest
+  if (timeout_ms === undefined)
+    return Either.right(
+      typeof timeout === "number" && isMilliseconds(timeout) ? { ...rest, timeout: timeout / 1000 } : rest,
+    )
+  const ms = numberIn(timeout_ms)
+  return ms === undefined || timeout !== undefined
+    ? Either.left("timeout_ms: give only timeout, in seconds")
+    : Either.right({ ...rest, timeout: ms / 1000 })
+}
+
 export const terminal = (context: ToolContext, defaultSeconds = DEFAULT_TIMEOUT_SECONDS): Tool =>
   defineTool({
     name: "terminal",
@@ -64,6 +82,14 @@ export const terminal = (context: ToolContext, defaultSeconds = DEFAULT_TIMEOUT_
       workdir: Schema.optional(Schema.String),
       background: Schema.optional(described(Schema.Boolean, "Return at once, with a process id and a log's path")),
     }),
+    aliases: {
+      command: ["cmd"],
+      timeout: ["timeout_seconds"],
+      timeout_ms: ["timeout_millis"],
+      workdir: ["cwd", "working_directory", "working_dir", "directory"],
+      background: ["run_in_background", "is_background"],
+    },
+    translate: withTimeoutInSeconds,
     action: ({ command, workdir = "." }) => ({ _tag: "Command", command, cwd: context.resolve(workdir) }),
     run: ({ command, timeout = 0, workdir = ".", background }, output) => {
       const cwd = context.resolve(workdir)

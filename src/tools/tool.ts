@@ -11,6 +11,8 @@ import type { Events, FileEdit } from "../domain/events.ts"
 import type { Failure } from "../domain/failure.ts"
 import type { Image, ToolCall, ToolSpec } from "../domain/message.ts"
 import type { Processes } from "../host/processes.ts"
+import type { Aliases, Arguments } from "./arguments.ts"
+import { withOwnNames, withPlainTypes } from "./arguments.ts"
 import type { Toolbox } from "./toolbox.ts"
 
 /** Goes back to the model as an error result. The message says what to do next. */
@@ -46,6 +48,8 @@ export type ToolEffect = Effect.Effect<Done, ToolError | SystemError | Failure, 
 /** A call whose arguments are decoded, and which is about to run. */
 export interface Step {
   readonly call: ToolCall
+  /** The arguments as they will be used, which `call.arguments` may spell in another way. */
+  readonly input: Arguments
   readonly action: Action
   readonly output: Capture
 }
@@ -54,6 +58,8 @@ export interface Step {
 export type ToolMiddleware = (step: Step, next: ToolEffect) => ToolEffect
 
 export interface Prepared {
+  /** The decoded arguments. Left out, they are the call's own. */
+  readonly input?: Arguments
   readonly action: Action
   readonly run: (output: Capture, call: ToolCall) => ToolEffect
 }
@@ -61,50 +67,66 @@ export interface Prepared {
 export interface Tool extends ToolSpec {
   /** Calls of such tools may run side by side. */
   readonly isReadOnly: boolean
-  readonly prepare: (input: Readonly<Record<string, unknown>>) => Either.Either<Prepared, ToolError>
+  /** Not given to a sub-agent. */
+  readonly isParentOnly?: boolean
+  readonly prepare: (input: Arguments) => Either.Either<Prepared, ToolError>
 }
 
 interface Definition<Fields extends Schema.Struct.Fields> {
   readonly name: string
   readonly description: string
   readonly isReadOnly?: boolean
+  readonly isParentOnly?: boolean
+  readonly aliases?: Aliases
+  /** For other agents' arguments that differ in more than their name. It can say what is wrong instead. */
+  readonly translate?: (given: Arguments) => Either.Either<Arguments, string>
   readonly input: Schema.Struct<Fields> & Schema.Schema<Schema.Struct.Type<Fields>, Schema.Struct.Encoded<Fields>>
   readonly action?: (input: Schema.Struct.Type<Fields>) => Action
   readonly run: (input: Schema.Struct.Type<Fields>, output: Capture, call: ToolCall) => ToolEffect
 }
 
+const problemsIn = (error: ParseResult.ParseError): string => {
+  const firstForEach = new Map(
+    ParseResult.ArrayFormatter.formatErrorSync(error)
+      .toReversed()
+      .map(({ _tag, path, message }) => [path.join("."), _tag === "Unexpected" ? "no such argument" : message]),
+  )
+  return Array.from(firstForEach, ([path, message]) => `${path}: ${message.slice(0, 200)}`).join("; ")
+}
+
 /** One Schema gives a tool its decoder, its JSON Schema and the type of its input. */
 export const defineTool = <Fields extends Schema.Struct.Fields>(definition: Definition<Fields>): Tool => {
-  const { name, description, isReadOnly = false, input, action, run } = definition
-  const json = JSONSchema.fromAST(input.ast, { definitions: {} })
+  const { name, description, isReadOnly = false, isParentOnly = false } = definition
+  const { aliases = {}, translate = Either.right, action, run } = definition
+  const json = JSONSchema.fromAST(definition.input.ast, { definitions: {} })
   const { properties = {}, required = [] } = "properties" in json ? json : {}
-  const decode = Schema.decodeUnknownEither(Schema.typeSchema(input))
+  const names = Object.keys(properties)
+  const decode = Schema.decodeUnknownEither(Schema.typeSchema(definition.input), {
+    errors: "all",
+    onExcessProperty: "error",
+  })
   return {
     name,
     description,
     isReadOnly,
+    isParentOnly,
     parameters: { type: "object", properties, required },
-    prepare: (raw) =>
-      // Models send null for an argument that they mean to leave out.
-      Either.mapBoth(
-        decode(Object.fromEntries(Object.entries(raw).filter(([, value]) => value !== null)), { errors: "all" }),
-        {
-          onRight: (args) => ({
-            action: action?.(args) ?? { _tag: "Inert" },
-            run: (output, call) => run(args, output, call),
+    prepare: (given) =>
+      withOwnNames(given, names, aliases).pipe(
+        Either.flatMap((named) => translate(withPlainTypes(named, properties))),
+        Either.flatMap((input) =>
+          Either.mapBoth(decode(input), {
+            onLeft: problemsIn,
+            onRight: (args): Prepared => ({
+              input,
+              action: action?.(args) ?? { _tag: "Inert" },
+              run: (output, call) => run(args, output, call),
+            }),
           }),
-          onLeft: (error) => {
-            const problems = new Map(
-              ParseResult.ArrayFormatter.formatErrorSync(error)
-                .toReversed()
-                .map(({ path, message }) => [path.join("."), message]),
-            )
-            const listed = Array.from(problems, ([path, message]) => `${path}: ${message.slice(0, 200)}`).join("; ")
-            return new ToolError({
-              message: `Bad arguments (${listed}). ${name} takes: ${Object.keys(properties).join(", ")}.`,
-            })
-          },
-        },
+        ),
+        Either.mapLeft(
+          (problems) => new ToolError({ message: `Bad arguments (${problems}). ${name} takes: ${names.join(", ")}.` }),
+        ),
       ),
   }
 }

@@ -33,11 +33,11 @@ const SIDE_BY_SIDE = 8
 const through = (
   chain: ReadonlyArray<ToolMiddleware>,
   call: ToolCall,
-  { action, run }: Prepared,
+  { input = inputOf(call) ?? {}, action, run }: Prepared,
   output: Capture,
 ): ToolEffect =>
   chain.reduceRight(
-    (next: ToolEffect, middleware) => Effect.suspend(() => middleware({ call, action, output }, next)),
+    (next: ToolEffect, middleware) => Effect.suspend(() => middleware({ call, input, action, output }, next)),
     Effect.suspend(() => run(output, call)),
   )
 

@@ -164,7 +164,7 @@ test("bad calls go back to the model with what is wrong", async () => {
   const { t, outputs } = await use([
     call("no.such", {}),
     call("terminal", '{"command'),
-    call("patch", { path: 1 }),
+    call("patch", { path: [] }),
     call("terminal", `{"a":${"[".repeat(9000)}${"]".repeat(9000)}}`),
   ])
   expect(outputs).toEqual([
