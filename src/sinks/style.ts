@@ -30,9 +30,14 @@ export const table = (rows: ReadonlyArray<ReadonlyArray<string>>): Array<string>
 
 /** What a tool call is about, in a few words. */
 export const subjectOf = (input: Readonly<Record<string, unknown>> | undefined): string => {
-  const main = input?.command ?? input?.pattern ?? input?.path ?? Object.values(input ?? {})[0] ?? ""
+  const main = input?.command ?? input?.pattern ?? input?.path ?? input?.goal ?? Object.values(input ?? {})[0] ?? ""
   return typeof main === "string" ? main : JSON.stringify(main)
 }
+
+/** A `--verify` command runs as a `terminal` call, but it is the caller's and not the model's. */
+export const isCheck = (callId: string | undefined): boolean => callId?.startsWith("verify_") === true
+
+export const formatCost = (usd: number): string => `$${usd.toFixed(4)}`
 
 /** Local time, to the second. */
 export const formatTime = (epochMs: number): string =>
