@@ -1,10 +1,9 @@
 import * as fs from "node:fs"
 import { dirname, resolve } from "node:path"
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
-import { decodeConfig, type Override, unusedKeys, withOverrides } from "../config/decode.ts"
+import { checkOverrides, parseAssignments } from "../config/assignments.ts"
+import type { Override } from "../config/decode.ts"
 import { splitNames } from "../config/schema.ts"
-import { parseValue } from "../config/yaml.ts"
 import { trying, UsageError, usageError } from "../domain/errors.ts"
 import { LIMITS } from "../domain/limits.ts"
 import type { SessionOptions } from "../session/options.ts"
@@ -36,30 +35,14 @@ const CONFIG_KEYS = [
   ["sandboxNetwork", "--sandbox-network", "sandbox.network"],
 ] as const
 
-const settingOf = (assignment: string): Override => {
-  const [, key, value = ""] = assignment.match(/^([^=\s]+)=([\s\S]*)$/) ?? []
-  if (key === undefined) throw new Error("--set takes KEY=VALUE, such as agent.max_turns=50.")
-  return [key, parseValue(value, `--set ${key}`)]
-}
-
-/** Checked here, apart from the config file, so that a bad flag is a usage error. */
 const overridesOf = (flags: ChatFlags): Array<Override> => {
   const given = CONFIG_KEYS.filter(([name]) => [flags[name]].flat().some(Boolean))
-  const overrides = [...flags.set.map(settingOf), ...given.map(([name, , key]): Override => [key, flags[name]])]
-  // One price is no whole `pricing` by itself, but may complete the file's.
-  const tree = withOverrides(
-    {},
-    overrides.filter(([key]) => !key.includes(".pricing.")),
-  )
-  const config = Either.getOrThrowWith(decodeConfig(tree), ({ key, expected }) => {
-    const flag = given.find((entry) => entry[2] === key)?.[1] ?? `--set ${key}`
-    return new Error(`${flag} must be ${expected}.`)
-  })
-  const [unknown] = unusedKeys(tree, config)
-  if (unknown) throw new Error(`--set: ${unknown} is not a config key that hermes-headless uses.`)
+  const values = { ...flags, addDir: flags.addDir.map((path) => (/^~(\/|$)/.test(path) ? path : resolve(path))) }
+  const overrides = given.map(([name, , key]): Override => [key, values[name]])
+  checkOverrides(overrides, (key) => given.find((entry) => entry[2] === key)?.[1] ?? key)
   if (flags.baseUrl && !/^https?:\/\//i.test(flags.baseUrl))
     throw new Error("--base-url must be an http:// or https:// address.")
-  return overrides
+  return [...parseAssignments(flags.set), ...overrides]
 }
 
 const folderOf = (given: string | undefined): string => {
