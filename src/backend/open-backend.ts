@@ -12,6 +12,7 @@ import { resolvePath } from "../host/host.ts"
 import type { Processes } from "../host/processes.ts"
 import type { Backend } from "./backend.ts"
 import { confinedFiles, hostFiles } from "./files.ts"
+import type { Confine } from "./sandbox.ts"
 import { makeStarter } from "./starter.ts"
 
 export interface BackendRequest {
@@ -23,6 +24,8 @@ export interface BackendRequest {
   readonly readable: ReadonlyArray<string>
   /** What a sandbox must not be able to change, even inside a folder that it may write. */
   readonly protectedPaths: ReadonlyArray<string>
+  /** Whether there is a `terminal` tool or a check. If so, a machine on which no command could run is refused. */
+  readonly runsCommands?: boolean
 }
 
 /** The backend that the config asks for. Isolation that we can't give is refused, never ignored. */
@@ -47,7 +50,8 @@ export const openBackend = Effect.fnUntraced(function* (
           home,
           host,
         })
-  const { env, confine } = sandbox ?? { env: request.env, confine: identity }
+  const env = sandbox?.env ?? request.env
+  const confine: Confine = sandbox?.confine ?? identity
   const start = yield* makeStarter(env)
   return {
     cwd,

@@ -2,10 +2,10 @@ import * as fs from "node:fs"
 import { join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import { isSecretName } from "../config/secrets.ts"
+import { holdsSecret } from "../config/secrets.ts"
 import { SystemError, systemError, trying } from "../domain/errors.ts"
 import { InitFailed } from "../domain/failure.ts"
-import { execOk } from "../host/exec.ts"
+import { type ExecOptions, exec, execOk, type Finished } from "../host/exec.ts"
 import { findGitRoot, readTextFile, realPath } from "../host/files.ts"
 import type { Home } from "../host/home.ts"
 import type { Env, HostService } from "../host/host.ts"
@@ -29,6 +29,8 @@ export type Confine = <L extends Omit<Launch, "env">>(launch: L) => L
 
 export interface Sandbox {
   readonly confine: Confine
+  /** Runs a helper program inside. */
+  readonly exec: (launch: Omit<Launch, "env">, options?: ExecOptions) => Effect.Effect<Finished, SystemError, Processes>
   /** The environment to launch with: the request's, less its secrets. */
   readonly env: Env
 }
@@ -91,7 +93,7 @@ const mountsFor = (request: SandboxRequest, git: GitFolders | undefined, temp: s
 }
 
 const isSecretVariable = (name: string, value = ""): boolean =>
-  isSecretName(name) || /^(SSH_AUTH_SOCK|DBUS_SESSION_BUS_ADDRESS)$/.test(name) || /:\/\/[^/\s]*:[^/\s]*@/.test(value)
+  holdsSecret(name, value) || /^(SSH_AUTH_SOCK|DBUS_SESSION_BUS_ADDRESS)$/.test(name)
 
 const REMEDY =
   "Install bubblewrap (Linux only) and allow unprivileged user namespaces; a container may need " +
@@ -136,7 +138,7 @@ export const openSandbox = (request: SandboxRequest): Effect.Effect<Sandbox, Ini
     )
     const trial = yield* execOk(confine({ command: "sh", args: ["-c", "echo $$"], cwd: request.cwd, env }))
     if (trial.toString().trim() !== "2") return yield* new SystemError({ message: "bwrap gave no process namespace" })
-    return { confine, env }
+    return { confine, env, exec: (launch, options) => exec(confine({ ...launch, env }), options) } satisfies Sandbox
   }).pipe(
     Effect.mapError(
       ({ message }) =>

@@ -58,12 +58,11 @@ export const exec = (launch: Launch, options: ExecOptions = {}): Effect.Effect<F
     (child) => (child.process.exitCode === null ? child.terminate(options.graceMs) : Effect.void),
   )
 
-/** The stdout of a program that must succeed. */
+/** The stdout of a program that had to succeed. */
+export const stdoutOf = (command: string, { code, stdout, stderr }: Finished): Effect.Effect<Buffer, SystemError> =>
+  code === 0
+    ? Effect.succeed(stdout)
+    : new SystemError({ message: oneLine(stderr || stdout.toString(), 600) || `${command} failed (exit ${code})` })
+
 export const execOk = (launch: Launch, options: ExecOptions = {}): Effect.Effect<Buffer, SystemError, Processes> =>
-  Effect.flatMap(exec(launch, options), ({ code, stdout, stderr }) =>
-    code === 0
-      ? Effect.succeed(stdout)
-      : new SystemError({
-          message: oneLine(stderr || stdout.toString(), 600) || `${launch.command} failed (exit ${code})`,
-        }),
-  )
+  Effect.flatMap(exec(launch, options), (finished) => stdoutOf(launch.command, finished))
