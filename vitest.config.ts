@@ -14,6 +14,8 @@ export default defineConfig({
       project("system", ["test/system/**/*.test.ts"], 600_000),
       // Needs Hermes Agent itself.
       project("upstream", ["test/upstream/**/*.test.ts"], 300_000),
+      // Needs a llama.cpp server with a model.
+      project("real-model", ["test/real-model/**/*.test.ts"], 900_000),
     ],
   },
 })

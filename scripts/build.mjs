@@ -1,9 +1,10 @@
-// Builds dist/: the launcher, the chunks that it loads, their code cache, and the stream's schema and types.
+// Builds dist/: the launcher, the chunks that it loads, their code cache, the library, and the stream's schema.
 import { execFileSync } from "node:child_process"
 import fs from "node:fs"
-import { compile } from "json-schema-to-typescript"
+import { resolve } from "node:path"
 import { build } from "rolldown"
 import { warmCache } from "./warm-cache.mjs"
+import { writeTypes } from "./write-types.mjs"
 
 const manifest = JSON.parse(fs.readFileSync("package.json", "utf8"))
 
@@ -19,17 +20,34 @@ const asciiOnly = {
   },
 }
 
-const bundle = (input, output, define = {}) =>
+/** Effect shares a registry with every other copy of itself through `globalThis`. The copy that we bundle must not. */
+const privateEffect = {
+  name: "private-effect",
+  transform: {
+    filter: { id: /effect\/dist\/esm\/GlobalValue\.js$/ },
+    handler: (code) => `const ownGlobal = {}\n${code.replaceAll("globalThis[", "ownGlobal[")}`,
+  },
+}
+
+/** With LOG_STREAM or DEBUG set, these packages would print configs and credentials. yaml's other build has no such switch. */
+const WITHOUT_DEBUG_SWITCHES = {
+  yaml: resolve("node_modules/yaml/browser/index.js"),
+  debug: resolve("scripts/no-debug.cjs"),
+}
+
+const bundle = (input, output, { define = {}, external = [] } = {}) =>
   build({
     input,
     platform: "node",
-    external: [...Object.keys(manifest.dependencies), "msgpackr-extract"],
-    resolve: { mainFields: ["module", "main"] },
-    transform: { target: "node20.19", define },
-    plugins: [asciiOnly],
-    // A vm.Script can't use import(), so lazy loading becomes require().
-    output: { format: "cjs", dynamicImportInCjs: false, minify: !process.env.NO_MINIFY, comments: false, ...output },
+    external: [...Object.keys(manifest.dependencies), "msgpackr-extract", ...external],
+    resolve: { mainFields: ["module", "main"], alias: WITHOUT_DEBUG_SWITCHES },
+    transform: { target: "node20.19", define: { ...define, "process.env.NODE_DEBUG": "undefined" } },
+    plugins: [asciiOnly, privateEffect],
+    output: { minify: !process.env.NO_MINIFY, comments: false, ...output },
   })
+
+// A vm.Script can't use import(), so in the command lazy loading becomes require().
+const COMMAND = { format: "cjs", dynamicImportInCjs: false }
 
 /** The licences of the bundled packages ask that their texts travel with the code. */
 const notices = (chunks) => {
@@ -46,6 +64,7 @@ fs.rmSync("dist", { recursive: true, force: true })
 // A chunk's name holds a hash of its code, which makes it the key of its code cache too.
 const names = "[name]-[hash:12].cjs"
 const { output: chunks } = await bundle("src/main.ts", {
+  ...COMMAND,
   dir: "dist/chunks",
   entryFileNames: names,
   chunkFileNames: names,
@@ -53,7 +72,11 @@ const { output: chunks } = await bundle("src/main.ts", {
 fs.writeFileSync("dist/THIRD-PARTY-NOTICES.txt", notices(chunks).join(`\n${"-".repeat(80)}\n`))
 
 const MAIN_CHUNK = JSON.stringify(chunks.find((chunk) => chunk.isEntry).fileName)
-await bundle("src/launcher.ts", { file: manifest.bin.hermes, postBanner: "#!/usr/bin/env node" }, { MAIN_CHUNK })
+await bundle(
+  "src/launcher.ts",
+  { ...COMMAND, file: manifest.bin.hermes, postBanner: "#!/usr/bin/env node" },
+  { define: { MAIN_CHUNK } },
+)
 fs.chmodSync(manifest.bin.hermes, 0o755)
 await warmCache(manifest.bin.hermes, "dist/cache").catch((error) =>
   process.stderr.write(`The build has no code cache, so a home's first run will be slower: ${error.message}\n`),
@@ -62,11 +85,10 @@ await warmCache(manifest.bin.hermes, "dist/cache").catch((error) =>
 // With a home that doesn't exist, the command stores nothing.
 const schema = execFileSync(process.execPath, [manifest.bin.hermes, "schema"], { env: { HERMES_HOME: "dist/none" } })
 fs.writeFileSync("dist/schema.json", schema)
-const { $ref, $defs } = JSON.parse(schema)
-const closed = JSON.parse(JSON.stringify({ ...$defs[$ref.split("/").at(-1)], $defs }), (key, value) =>
-  key === "additionalProperties" && value === true ? undefined : value,
-)
-fs.writeFileSync(
-  "dist/events.d.ts",
-  await compile(closed, "StreamEvent", { additionalProperties: false, bannerComment: "" }),
-)
+
+const library = (name) => ({ format: "esm", dir: "dist", chunkFileNames: `library/${name}-[name]-[hash:8].js` })
+await Promise.all([
+  bundle("src/index.ts", library("index")),
+  bundle("src/effect.ts", library("effect"), { external: [/^effect(\/|$)/] }),
+  writeTypes(JSON.parse(schema)),
+])

@@ -2,6 +2,7 @@ import * as fs from "node:fs"
 import * as Effect from "effect/Effect"
 import { UsageError } from "../domain/errors.ts"
 import { messageOf } from "../domain/failure.ts"
+import { attachment } from "../domain/history.ts"
 import { LIMITS, MIB } from "../domain/limits.ts"
 import type { Image } from "../domain/message.ts"
 import { decodeUtf8, isBinary, withUnixLines } from "../domain/text.ts"
@@ -52,7 +53,7 @@ const readAttachment = Effect.fnUntraced(function* (path: string): Effect.fn.Ret
   if (mediaType) return { mediaType, base64: bytes.toString("base64") }
   if (isBinary(bytes)) return yield* unreadable(path, "it is neither UTF-8 text nor a PNG, JPEG, GIF or WebP image")
   // A diff may quote a file in any encoding, so a stray byte is no reason to refuse it.
-  return `\n\n<attachment name=${JSON.stringify(nameOf(path))}>\n${new TextDecoder().decode(bytes)}\n</attachment>`
+  return attachment(nameOf(path), new TextDecoder().decode(bytes))
 })
 
 export const readAttachments = (paths: ReadonlyArray<string>): Effect.Effect<Omit<Task, "query">, UsageError> =>

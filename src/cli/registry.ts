@@ -5,6 +5,7 @@ import { chat } from "./commands/chat.ts"
 export const COMMANDS: Registry = {
   chat: { summary: "Run the agent", load: async () => chat },
   doctor: { summary: "Check that a run would start", load: async () => (await import("./commands/doctor.ts")).doctor },
+  acp: { summary: "Serve editors and programs over ACP", load: async () => (await import("./commands/acp.ts")).acp },
   report: { summary: "Summarize a run's stream", load: async () => (await import("./commands/report.ts")).report },
   sessions: {
     summary: "List, show and delete stored runs",

@@ -98,4 +98,27 @@ export const failureOf = (cause: Cause.Cause<Failure>): Failure =>
     Cause.isInterruptedOnly(cause) ? cancelled() : defect(Cause.squash(cause)),
   )
 
+/** The failure that a result describes. */
+export const failureFrom = (
+  described: { readonly type: Failure["_tag"]; readonly reason: string; readonly retry_after_ms?: number | undefined },
+  message: string,
+): Failure => {
+  const among = <A extends string>(reasons: readonly [A, ...Array<A>]): { reason: A; message: string } => ({
+    reason: reasons.find((each) => each === described.reason) ?? reasons[0],
+    message,
+  })
+  switch (described.type) {
+    case "Interrupted":
+      return new Interrupted(among(REASONS.Interrupted))
+    case "RateLimited":
+      return new RateLimited({ ...among(REASONS.RateLimited), retryAfterMs: described.retry_after_ms })
+    case "BudgetExceeded":
+      return new BudgetExceeded(among(REASONS.BudgetExceeded))
+    case "InitFailed":
+      return new InitFailed(among(REASONS.InitFailed))
+    default:
+      return new Partial(among(REASONS.Partial))
+  }
+}
+
 export const badConfig = (message: string): InitFailed => new InitFailed({ reason: "config", message })

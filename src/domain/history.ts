@@ -4,6 +4,9 @@ import type { Message, ToolCall, UserMessage } from "./message.ts"
 
 export const note = (content: string): UserMessage => ({ role: "user", kind: "note", content })
 
+export const attachment = (name: string, text: string): string =>
+  `\n\n<attachment name=${JSON.stringify(name)}>\n${text}\n</attachment>`
+
 export const isTask = (message: Message): message is UserMessage => message.role === "user" && message.kind === "task"
 
 /** The call's arguments, if they are a JSON object. */
@@ -51,6 +54,8 @@ const NO_RESULT = {
 
 /** The messages as the model sees them, with exactly one result after every call, as providers demand. */
 export class History {
+  /** Of every call so far, whether or not a summary has replaced it. */
+  readonly callIds = new Set<string>()
   private list: Array<Message> = []
   private open: ReadonlyArray<ToolCall> = []
   // Reads that run side by side finish in any order, but the model gets them in the order of its calls.
@@ -72,6 +77,7 @@ export class History {
     else {
       this.list.push(entry.message)
       if (entry.message.role === "assistant") this.open = entry.message.calls
+      for (const { id } of this.open) this.callIds.add(id)
     }
   }
 

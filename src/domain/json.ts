@@ -40,6 +40,9 @@ export const toJson = (value: unknown): string => {
   return LONE_SURROGATE_ESCAPE.test(json) ? JSON.stringify(mapStrings(value, (text) => text.toWellFormed())) : json
 }
 
+/** A value as it would be read back from its JSON. */
+export const asJson = <A>(value: A): A => JSON.parse(toJson(value))
+
 /** One JSONL line. Unicode's other line breaks are escaped, since Python's `splitlines` splits on them. */
 export const toJsonLine = (value: unknown): string =>
   `${toJson(value).replace(/[\u0085\u2028\u2029]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`)}\n`

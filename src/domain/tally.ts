@@ -1,5 +1,5 @@
 import type { Facts, RunEvent } from "./events.ts"
-import { addUsage, noUsage, totalTokens, type Usage } from "./usage.ts"
+import { addUsage, noUsage, type Usage } from "./usage.ts"
 
 export interface Denial {
   readonly tool_call_id: string
@@ -16,6 +16,8 @@ export class Tally {
   /** Whether tokens were spent at an unknown price. */
   hasUnpricedUsage = false
   readonly denials: Array<Denial> = []
+  /** Of every agent's calls. */
+  readonly callIds = new Set<string>()
   private pricedUsd: number | undefined
   private lastReply = ""
   private streaming = ""
@@ -43,13 +45,14 @@ export class Tally {
         break
       case "Replied":
         this.hasReplied = true
+        for (const { id } of event.message.calls) this.callIds.add(id)
         this.turns += event.finished ? 1 : 0
         if (!event.by) [this.lastReply, this.streaming] = [event.message.content, ""]
         break
       case "Spent":
         this.usage = addUsage(this.usage, event.usage)
         if (event.costUsd !== undefined) this.pricedUsd = (this.pricedUsd ?? 0) + event.costUsd
-        else if (totalTokens(event.usage) > 0) this.hasUnpricedUsage = true
+        else this.hasUnpricedUsage = true
         break
       case "ToolFinished":
         if (event.denial) this.denials.push({ tool_call_id: event.call.id, rule: event.denial })

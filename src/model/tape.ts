@@ -57,7 +57,7 @@ export const replayModel = (tape: Tape, masker: Masker): ModelService => {
     if (!line) return yield* new Partial({ reason: "replay", message: "The recording has no more replies." })
     const [content, usage] = [masker.text(line.text), line.usage ?? noUsage]
     if (content) emit({ _tag: "Text", text: content })
-    emit({ _tag: "Spent", usage, costUsd: undefined })
+    if (line.usage) emit({ _tag: "Spent", usage, costUsd: undefined })
     return { message: { role: "assistant", content, calls: line.calls }, usage, isCutInCall: line.cut_in_call ?? false }
   })
   return { complete, canSee: () => true, contextLength: () => Infinity }

@@ -34,6 +34,8 @@ export interface AgentOptions {
   readonly history: History
   /** Replaces the opening words of the system prompt. */
   readonly role?: string | undefined
+  /** Replaces all of the system prompt. */
+  readonly system?: string | undefined
   /** Given to a child. */
   readonly key?: string | undefined
 }
@@ -50,7 +52,7 @@ export const makeAgent = Effect.fnUntraced(function* (
     Processes,
     toolContext,
   ])
-  const system = yield* instructionsFor(toolkit, role)
+  const system = options.system ?? (yield* instructionsFor(toolkit, role))
   const services = Context.make(Model, model.service).pipe(
     Context.add(Toolbox, makeToolbox(toolkit, newCapture)),
     Context.add(Processes, processes),

@@ -7,10 +7,11 @@ import * as FiberId from "effect/FiberId"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import { Cancellation, makeCancellation } from "../domain/cancellation.ts"
-import type { RunEvent } from "../domain/events.ts"
+import type { Facts, RunEvent } from "../domain/events.ts"
 import { Events } from "../domain/events.ts"
 import type { Failure } from "../domain/failure.ts"
 import { cancelled } from "../domain/failure.ts"
+import type { Tally } from "../domain/tally.ts"
 import type { Result } from "../domain/wire.ts"
 import type { Answer } from "../turn/gates/gate.ts"
 import { makeChannel } from "./channel.ts"
@@ -23,6 +24,8 @@ export interface Turn {
   readonly cancel: (why: Failure) => Effect.Effect<void>
   /** What `Ended` holds. It comes even if the reader is stuck or has left. */
   readonly result: Effect.Effect<Result>
+  /** What is known of it so far. */
+  readonly facts: () => Partial<Facts>
 }
 
 export type TurnWork = Effect.Effect<Answer, Failure, Publisher | Events | Cancellation | Scope.Scope>
@@ -31,11 +34,13 @@ export type TurnWork = Effect.Effect<Answer, Failure, Publisher | Events | Cance
 export const makeTurn = (work: TurnWork, cancellation: Cancellation = makeCancellation()): Turn => {
   const result = Deferred.unsafeMake<Result>(FiberId.none)
   let isStarted = false
+  let tally: Readonly<Tally> | undefined
   const start = Effect.gen(function* () {
     if (isStarted) return yield* Effect.dieMessage("A turn's events can be read only once.")
     isStarted = true
     const channel = yield* makeChannel
     const publisher = makePublisher(channel, cancellation, yield* Clock.currentTimeMillis)
+    tally = publisher.events.tally
     const fiber = yield* Effect.raceFirst(cancellation.awaited, work).pipe(
       Effect.scoped,
       Effect.interruptible,
@@ -62,5 +67,6 @@ export const makeTurn = (work: TurnWork, cancellation: Cancellation = makeCancel
     events: Stream.unwrapScoped(Effect.uninterruptible(start)),
     cancel: (why) => Effect.sync(() => cancellation.cancel(why)),
     result: Deferred.await(result),
+    facts: () => tally?.facts ?? {},
   }
 }

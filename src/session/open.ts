@@ -10,6 +10,7 @@ import { oneLine } from "../domain/text.ts"
 import { budgetsOf, withinTime } from "../turn/budgets.ts"
 import type { Agent } from "./agent.ts"
 import { makeAgent } from "./agent.ts"
+import { extend } from "./extensions.ts"
 import { FEATURES } from "./features/features.ts"
 import { Models } from "./open-models.ts"
 import type { Task } from "./options.ts"
@@ -23,9 +24,9 @@ const TITLE_CHARS = 100
 
 /** The session's own agent, with all that its features and its front end contribute. */
 export const openAgent: SetUp<Agent> = Effect.gen(function* () {
-  const [{ extension }, { history }, { main }] = yield* Effect.all([SessionOptions, StoredSession, Models])
+  const [{ history }, { main }] = yield* Effect.all([StoredSession, Models])
   const gathered = toolkitOf(yield* Effect.all(Object.values(FEATURES)))
-  return yield* makeAgent({ toolkit: extension ? yield* extension(gathered) : gathered, model: main, history })
+  return yield* makeAgent({ toolkit: yield* extend(gathered), model: main, history })
 })
 
 /** Claims the session's next record for this turn, and sends `init`. */

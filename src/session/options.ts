@@ -2,6 +2,7 @@ import * as Context from "effect/Context"
 import { isTruthy } from "../config/schema.ts"
 import type { Settings, SettingsRequest } from "../config/settings.ts"
 import type { Image } from "../domain/message.ts"
+import type { AskConsent } from "../hooks/consent.ts"
 import type { Tape } from "../model/tape.ts"
 import type { Approve } from "../tools/policy/policy.ts"
 import type { Gate } from "../turn/gates/gate.ts"
@@ -35,6 +36,7 @@ export interface SessionOptions {
   readonly extension?: Extension | undefined
   /** Present when a person is there to ask. */
   readonly approve?: Approve | undefined
+  readonly askConsent?: AskConsent | undefined
 }
 
 export const SessionOptions = Context.GenericTag<SessionOptions>("SessionOptions")

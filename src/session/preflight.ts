@@ -1,5 +1,6 @@
 import * as fs from "node:fs"
 import { join } from "node:path"
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
@@ -16,6 +17,7 @@ import type { Events, RunEvent } from "../domain/events.ts"
 import { badConfig } from "../domain/failure.ts"
 import { note } from "../domain/history.ts"
 import { plural } from "../domain/text.ts"
+import { Hooks, NO_HOOKS } from "../hooks/hooks.ts"
 import { execOk } from "../host/exec.ts"
 import { makePrivateFolder, realPath } from "../host/files.ts"
 import type { Home } from "../host/home.ts"
@@ -24,6 +26,7 @@ import type { Host } from "../host/host.ts"
 import type { Processes } from "../host/processes.ts"
 import type { OpenModel } from "../model/open.ts"
 import { ripgrepPath } from "../tools/search-files.ts"
+import { extend } from "./extensions.ts"
 import { FEATURES } from "./features/features.ts"
 import { instructionsFor } from "./instructions.ts"
 import { outsideTurn } from "./listen.ts"
@@ -34,7 +37,7 @@ import { workspaceLayer } from "./open-workspace.ts"
 import { probeWorktree } from "./open-worktree.ts"
 import { SessionOptions } from "./options.ts"
 import { newSessionId } from "./record/layout.ts"
-import { backendLayer, settingsLayer } from "./services.ts"
+import { backendLayer, hooksLayer, settingsLayer } from "./services.ts"
 import { newPast, StoredSession, storedSessionOf } from "./stored-session.ts"
 import { toolkitOf } from "./toolkit.ts"
 
@@ -117,7 +120,8 @@ const examine = Effect.fnUntraced(function* (isLive: boolean) {
       probe(name, feature, ({ summary }) => summary),
     )
     const { loaded, listed } = yield* SkillChoice
-    const toolkit = toolkitOf(parts.filter((part) => part !== undefined))
+    const gathered = toolkitOf(parts.filter((part) => part !== undefined))
+    const toolkit = (yield* probe("agents", extend(gathered), () => undefined)) ?? gathered
     yield* probe(
       "context",
       instructionsFor(toolkit),
@@ -126,12 +130,15 @@ const examine = Effect.fnUntraced(function* (isLive: boolean) {
     )
   })
   const isolation = Effect.gen(function* () {
+    const hooks = (yield* probe("hooks", within(hooksLayer, Hooks), () => undefined)) ?? NO_HOOKS
+    for (const { event, command } of hooks.list)
+      found.push({ name: "hooks", status: "ok", detail: `${event}: ${command}` })
     const backend = yield* probe(
       "isolation",
-      within(backendLayer, Backend),
+      Effect.provideService(within(backendLayer, Backend), Hooks, hooks),
       ({ remark }) => remark ?? "tools run unconfined on this machine",
     )
-    if (backend) yield* Effect.provideService(features, Backend, backend)
+    if (backend) yield* Effect.provide(features, Context.add(Context.make(Backend, backend), Hooks, hooks))
   })
   const inPlace = Layer.provideMerge(skillsLayer, workspaceLayer)
   const rest = within(inPlace, isolation).pipe(

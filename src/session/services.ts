@@ -4,20 +4,22 @@ import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import { Backend } from "../backend/backend.ts"
 import { openBackend } from "../backend/open-backend.ts"
-import { Masker, makeMasker } from "../config/mask.ts"
-import { findSecrets } from "../config/secrets.ts"
+import { Masker } from "../config/mask.ts"
+import { maskerOf } from "../config/secrets.ts"
 import { loadSettings, Settings } from "../config/settings.ts"
 import type { Events } from "../domain/events.ts"
 import { learn } from "../domain/events.ts"
 import type { InitFailed } from "../domain/failure.ts"
+import { Hooks, NO_HOOKS } from "../hooks/hooks.ts"
 import { Host } from "../host/host.ts"
 import { makeProcesses, Processes } from "../host/processes.ts"
 import { ripgrepPath } from "../tools/search-files.ts"
+import { chooseToolsets } from "../tools/toolsets.ts"
 import { Workspace } from "../workspace/workspace.ts"
 import { modelsLayer } from "./open-models.ts"
 import { SkillChoice, skillsLayer } from "./open-skills.ts"
 import { workspaceLayer } from "./open-workspace.ts"
-import { SessionOptions } from "./options.ts"
+import { isSafeMode, SessionOptions } from "./options.ts"
 import { StoredSession, storedSessionLayer } from "./stored-session.ts"
 
 /** Loads the settings, and finds the secrets in them. */
@@ -41,12 +43,27 @@ export const settingsLayer = (
       yield* learn({ model: model?.default, requeues: options.requeues || agent?.tempfail })
       return Context.make(SessionOptions, options).pipe(
         Context.add(Settings, settings),
-        Context.add(Masker, makeMasker(findSecrets(settings))),
+        Context.add(Masker, maskerOf(settings, [options.folder ?? settings.host.cwd])),
       )
     }),
   )
 
 const processesLayer = Layer.scoped(Processes, makeProcesses)
+
+export const hooksLayer = Layer.effect(
+  Hooks,
+  Effect.gen(function* () {
+    const [options, settings, { id }, { cwd, env }] = yield* Effect.all([
+      SessionOptions,
+      Settings,
+      StoredSession,
+      Workspace,
+    ])
+    if (Object.keys(settings.config.hooks ?? {}).length === 0 || isSafeMode(options, settings)) return NO_HOOKS
+    const { openHooks } = yield* Effect.promise(() => import("../hooks/open-hooks.ts"))
+    return yield* openHooks({ sessionId: id, cwd, env, askConsent: options.askConsent })
+  }),
+)
 
 export const backendLayer = Layer.scoped(
   Backend,
@@ -60,12 +77,22 @@ export const backendLayer = Layer.scoped(
     const isConfined = (config.sandbox?.mode ?? "off") !== "off"
     const ripgrep = isConfined ? yield* Effect.option(ripgrepPath) : Option.none()
     const readable = [session.recordFolder, ...skills.all.roots, ...Option.toArray(ripgrep)]
-    return yield* openBackend({ cwd, env, folder: session.folder, readable, protectedPaths: [] })
+    const runsCommands =
+      chooseToolsets((yield* SessionOptions).toolsets, config).has("terminal") || Boolean(config.agent?.verify?.length)
+    return yield* openBackend({
+      runsCommands,
+      cwd,
+      env,
+      folder: session.folder,
+      readable,
+      protectedPaths: (yield* Hooks).scripts,
+    })
   }),
 )
 
 /** Each is opened with all that comes before it, and closed before those are. */
 export const sessionLayer = backendLayer.pipe(
+  Layer.provideMerge(hooksLayer),
   Layer.provideMerge(skillsLayer),
   Layer.provideMerge(workspaceLayer),
   Layer.provideMerge(processesLayer),

@@ -29,6 +29,8 @@ export interface Session {
   readonly messages: () => ReadonlyArray<Message>
   /** Prompts take turns: one that is started while another runs waits for it. */
   readonly prompt: (task: Task, cancellation?: Cancellation) => Turn
+  /** Runs work of the caller's own with the session's services. */
+  readonly use: <A, E>(work: Effect.Effect<A, E, SessionServices>) => Effect.Effect<A, E>
   /** A session with a fresh conversation, on this one's resources. Its turns are not stored. */
   readonly child: (options: ChildOptions) => Effect.Effect<Session, InitFailed, Scope.Scope>
 }
@@ -77,7 +79,14 @@ const sessionOf = Effect.fnUntraced(function* (
       Effect.provide(services),
     )
 
-  return { id, cwd: workspace.cwd, messages: () => agent.history.messages, prompt, child }
+  return {
+    id,
+    cwd: workspace.cwd,
+    messages: () => agent.history.messages,
+    prompt,
+    use: (work) => Effect.provide(work, services),
+    child,
+  }
 })
 
 const masked = ({ reason, message }: InitFailed, masker: Masker): InitFailed =>

@@ -7,7 +7,7 @@ import { Settings } from "../config/settings.ts"
 import { trying } from "../domain/errors.ts"
 import { learn } from "../domain/events.ts"
 import type { Failure } from "../domain/failure.ts"
-import { Partial } from "../domain/failure.ts"
+import { badConfig, Partial } from "../domain/failure.ts"
 import { History } from "../domain/history.ts"
 import { listFolder, makePrivateFolder, realPath } from "../host/files.ts"
 import type { Home } from "../host/home.ts"
@@ -84,6 +84,8 @@ export const storedSessionLayer = Layer.scoped(
   Effect.gen(function* () {
     const [options, { home, host, config }] = yield* Effect.all([SessionOptions, Settings])
     const folder = options.folder ?? realPath(host.cwd)
+    if (!fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory())
+      return yield* badConfig(`There is no folder ${folder}.`)
     const owner = yield* Effect.mapError(makeOwner(home), ({ message }) => storageFailure(message))
     const resumed =
       (options.resume ?? options.requeued) === undefined

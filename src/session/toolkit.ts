@@ -8,6 +8,7 @@ import { Settings } from "../config/settings.ts"
 import type { Cancellation } from "../domain/cancellation.ts"
 import type { Events } from "../domain/events.ts"
 import type { Failure } from "../domain/failure.ts"
+import { Hooks } from "../hooks/hooks.ts"
 import { Host } from "../host/host.ts"
 import { Processes } from "../host/processes.ts"
 import type { ToolContext } from "../tools/context.ts"
@@ -34,7 +35,17 @@ export interface Toolkit extends Tooling {
 
 /** What is open by the time that a session gathers its toolkit. All of it lasts as long as the session. */
 export type SessionServices =
-  Host | SessionOptions | Settings | Masker | StoredSession | Processes | Models | Workspace | SkillChoice | Backend
+  | Host
+  | SessionOptions
+  | Settings
+  | Masker
+  | StoredSession
+  | Processes
+  | Models
+  | Workspace
+  | SkillChoice
+  | Hooks
+  | Backend
 
 /** `Events` takes facts and warnings here. A tool or a gate must use its own turn's. */
 export type SetUp<A> = Effect.Effect<A, Failure, SessionServices | Events | Cancellation | Scope.Scope>
@@ -81,6 +92,7 @@ export const sessionServices: Effect.Effect<Context.Context<SessionServices>, ne
     Models,
     Workspace,
     SkillChoice,
+    Hooks,
     Backend,
   ),
 )

@@ -15,6 +15,7 @@ const LAYERS = [
   "library",
   "kanban",
   "session",
+  "hooks",
   "turn",
   "tools",
   "model",
@@ -50,7 +51,9 @@ test("only the sinks write to stdout or stderr, only main exits, and nothing cas
   expect(filesWith(/(?<!\.)process\.std(out|err)/).sort()).toEqual(["cli/read-line.ts", "sinks/stdio.ts"])
   expect(filesWith(/process\.exit\(/)).toEqual(["main.ts"])
   expect(
-    filesWith(/^(?!import|\s*(\/\/|\/?\*))[^"`\n]*[\w)\]] as (?!Mcp)([A-Z]|(string|number|unknown|never)\b)|@ts-/m),
+    filesWith(
+      /^(?!import|export type \{|\s+\w+ as \w+,$|\s*(\/\/|\/?\*))[^"`\n]*[\w)\]] as (?!Mcp)([A-Z]|(string|number|unknown|never)\b)|@ts-/m,
+    ),
   ).toEqual([])
 })
 

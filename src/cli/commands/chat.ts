@@ -16,7 +16,7 @@ type Mode = "stream-json" | "quiet" | "pretty" | "interactive"
 
 const refuse = (message: string): Effect.Effect<never, UsageError> => new UsageError({ message })
 
-const modeOf = (flags: ChatFlags): Effect.Effect<Mode, UsageError> => {
+export const modeOf = (flags: ChatFlags): Effect.Effect<Mode, UsageError> => {
   const queries = [flags.query, flags.queryFile, flags.prompt].filter((each) => each !== undefined)
   const fromStdin = [flags.queryFile, flags.replay, flags.outputSchema, ...flags.attach, ...flags.image].filter(
     (path) => path === "-",
@@ -38,7 +38,7 @@ const modeOf = (flags: ChatFlags): Effect.Effect<Mode, UsageError> => {
     : Effect.succeed(asked ?? "pretty")
 }
 
-const readTask = Effect.fnUntraced(function* (flags: ChatFlags): Effect.fn.Return<Task, UsageError> {
+export const readTask = Effect.fnUntraced(function* (flags: ChatFlags): Effect.fn.Return<Task, UsageError> {
   const query = flags.queryFile === undefined ? (flags.query ?? flags.prompt) : yield* readText(flags.queryFile)
   if (query?.trim() === "") return yield* refuse("The query is blank.")
   return { query: query ?? "", ...(yield* readAttachments([...flags.attach, ...flags.image])) }

@@ -13,6 +13,7 @@ import type { SessionSummary } from "../../session/record/read.ts"
 import { findSession, listSessions } from "../../session/record/read.ts"
 import { printJson, printLines, writeOut } from "../../sinks/stdio.ts"
 import { formatTime, table } from "../../sinks/style.ts"
+import { inertJson } from "../../sinks/workflow-commands.ts"
 import { defineTask, type Group } from "../command.ts"
 import { duration, json, profile, text, toggle, wholeNumber, word, words } from "../flags.ts"
 
@@ -85,7 +86,7 @@ const exportSessions = defineTask({
     if (file !== "-") yield* trying(refusal, () => fs.writeFileSync(file, "", { mode: 0o600 }))
     for (const session of chosen) {
       const line = yield* trying(refusal, () => toJsonLine(exportOf(home, session)))
-      yield* file === "-" ? writeOut(line) : trying(refusal, () => fs.appendFileSync(file, line))
+      yield* file === "-" ? writeOut(inertJson(line)) : trying(refusal, () => fs.appendFileSync(file, line))
     }
   }),
 })
