@@ -14,7 +14,12 @@ import type { Env } from "../host/host.ts"
 import type { Processes } from "../host/processes.ts"
 import { withoutGitLocation } from "../workspace/git.ts"
 import type { Workspace } from "../workspace/workspace.ts"
-import { findBase, inspectWorktree, openWorktree, removeWorktree } from "../workspace/worktree.ts"
+import { worktreeEnvironment } from "../workspace/worktrees/environment.ts"
+import { holdsWork } from "../workspace/worktrees/inspect.ts"
+import { findBase, openWorktree } from "../workspace/worktrees/open.ts"
+import { readWorktree } from "../workspace/worktrees/record.ts"
+import { removeWorktree } from "../workspace/worktrees/remove.ts"
+import { makeWorktreeRoot } from "../workspace/worktrees/root.ts"
 import { StoredSession } from "./stored-session.ts"
 
 /** After a signal, a tree that takes longer than this to inspect is simply kept. */
@@ -31,21 +36,21 @@ export const enterWorktree = Effect.fnUntraced(function* (
   SystemError,
   Settings | StoredSession | Processes | Events | Cancellation | Scope.Scope
 > {
-  const [{ home }, { id, owner, folder }] = yield* Effect.all([Settings, StoredSession])
+  const [settings, { id, owner, folder }] = yield* Effect.all([Settings, StoredSession])
+  const { home } = settings
   const env = withoutGitLocation(inherited)
-  const tree = yield* openWorktree(home, id, owner, folder, env)
+  const tree = yield* openWorktree({ home, root: yield* makeWorktreeRoot(settings), id, owner, folder, env })
   yield* learn({ worktree: { path: tree.path, branch: tree.branch, base: tree.base } })
   const close = Effect.gen(function* () {
-    const work = yield* withGrace(inspectWorktree(tree, env), INSPECTION_GRACE_MS)
-    if (work) yield* learn({ changed_files: work.changedFiles })
-    if (!work?.isUntouched) return
-    yield* removeWorktree(tree, env)
+    const latest = yield* trying(systemError, () => readWorktree(home, id) ?? tree)
+    if ((yield* withGrace(holdsWork(latest, env), INSPECTION_GRACE_MS)) !== false) return
+    yield* removeWorktree(home, tree, env)
     yield* learn({ worktree: undefined })
   })
   yield* Effect.addFinalizer(() => Effect.ignore(close))
   const cwd = join(tree.path, relative(tree.repository, folder))
   yield* trying(systemError, () => fs.mkdirSync(cwd, { recursive: true }))
-  return { cwd, env, worktree: tree }
+  return { cwd, env: yield* worktreeEnvironment(tree, env), worktree: tree }
 }, Effect.mapError(worktreeFailure))
 
 /** For `doctor`: what a worktree would start from, without making one. */

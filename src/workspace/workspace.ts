@@ -5,7 +5,7 @@ import type { SystemError } from "../domain/errors.ts"
 import type { Events } from "../domain/events.ts"
 import type { Env } from "../host/host.ts"
 import type { Processes } from "../host/processes.ts"
-import type { Worktree } from "./worktree.ts"
+import type { Worktree } from "./worktrees/record.ts"
 
 /** The folder that a session works in. */
 export interface Workspace {

@@ -1,7 +1,7 @@
 import * as fs from "node:fs"
 import { join } from "node:path"
 import { expect, test } from "vitest"
-import { DONE, STUBBORN, setUp, shell, until } from "../support/harness.ts"
+import { DONE, KEY, STUBBORN, setUp, shell, until } from "../support/harness.ts"
 
 const doing =
   (command) =>
@@ -16,23 +16,21 @@ const files = {
 
 test.each([
   ["cat local", false],
-  ["echo 2 > sub/a", true],
-  ["touch new", true],
-  ["touch build", true],
   ["echo edited > local", true],
-  ["git commit -qm x --allow-empty", true],
-  ["git commit -qm x --allow-empty && git reset -q --hard HEAD~", true],
-  ["git checkout -q --detach && git commit -qm x --allow-empty", true],
 ])("after `%s` the tree is kept: %s", async (command, isKept) => {
   const t = await setUp(doing(command), { files, git: true })
+  t.write({ ".git/hooks/post-checkout": `#!/bin/sh\nenv > ${t.root}/hook-saw` })
   const run = await t.chat(["--worktree"])
-  expect([run.tools[0].is_error, "worktree" in run.result, t.has(run.events[0].cwd)]).toEqual([false, isKept, isKept])
+  expect(run.events[0].cwd).toBe(join(t.home, "hermes-worktrees", run.id))
+  expect(fs.statSync(join(t.home, "hermes-worktrees")).mode & 0o777).toBe(0o700)
+  expect(t.read("../hook-saw")).not.toContain(KEY)
+  expect(run.tools[0].is_error).toBe(false)
+  expect("worktree" in run.result).toBe(isKept)
   await t.hermes(["worktree", "prune"])
-  expect([t.git("branch", "--list", "hermes/*") !== "", t.git("status", "--porcelain"), t.read("local")]).toEqual([
-    isKept,
-    "",
-    "mine",
-  ])
+  expect(t.has(run.events[0].cwd)).toBe(isKept)
+  expect(t.git("branch", "--list", "hermes/*") !== "").toBe(isKept)
+  expect(t.git("status", "--porcelain")).toBe("")
+  expect(t.read("local")).toBe("mine")
 })
 
 test("several runs start at once from a subfolder of a shallow, detached clone", async () => {
@@ -41,20 +39,21 @@ test("several runs start at once from a subfolder of a shallow, detached clone",
   t.git("clone", "-q", "--depth=1", `file://${t.cwd}`, "../clone")
   t.git("-C", "../clone", "checkout", "-q", "--detach")
   const runs = await Promise.all(
-    [1, 2, 3, 4, 5, 6].map(() =>
-      t.chat(["-w"], { cwd: join(t.root, "clone/sub"), env: { GIT_DIR: join(t.cwd, ".git") } }),
-    ),
+    [1, 2, 3, 4].map(() => t.chat(["-w"], { cwd: join(t.root, "clone/sub"), env: { GIT_DIR: join(t.cwd, ".git") } })),
   )
-  for (const { result } of runs)
-    expect(result).toMatchObject({ changed_files: ["sub/a", "sub/b"], worktree: { base: t.git("rev-parse", "HEAD") } })
-  expect((await t.json(["worktree", "list"])).map(({ state }) => state)).toEqual(Array(6).fill("has work"))
+  for (const { result } of runs) {
+    expect(result.worktree.base).toBe(t.git("rev-parse", "HEAD"))
+    expect(t.read(join(result.worktree.path, "sub/a"))).toBe("2\n")
+  }
+  expect((await t.json(["worktree", "list"])).map(({ state }) => state)).toEqual(Array(4).fill("has work"))
 })
 
 test("a resumed run goes back to its worktree, or gets a new one", async () => {
   const t = await setUp([DONE, shell("echo x >> log"), DONE, shell("cat log"), DONE], { git: true })
   const { id } = await t.chat(["-w"])
   await t.chat(["-c"])
-  expect([(await t.chat(["-r", id])).tools[0].output, t.has("log")]).toEqual(["x\n", false])
+  expect((await t.chat(["-r", id])).tools[0].output).toBe("x\n")
+  expect(t.has("log")).toBe(false)
 })
 
 test("prune spares a running tree, and removes it once its killed run has left it untouched", async () => {

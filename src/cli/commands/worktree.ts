@@ -2,36 +2,42 @@ import { existsSync } from "node:fs"
 import * as Args from "@effect/cli/Args"
 import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
+import { childEnvironment } from "../../config/secrets.ts"
 import { refusal, trying } from "../../domain/errors.ts"
 import type { Home } from "../../host/home.ts"
-import { findHome } from "../../host/home.ts"
+import type { Env } from "../../host/host.ts"
 import { isAlive } from "../../host/owner.ts"
 import type { Processes } from "../../host/processes.ts"
 import { printJson, printLines } from "../../sinks/stdio.ts"
 import { table } from "../../sinks/style.ts"
 import { withoutGitLocation } from "../../workspace/git.ts"
-import { inspectWorktree, listWorktrees, removeWorktree, type Worktree } from "../../workspace/worktree.ts"
+import { holdsWork } from "../../workspace/worktrees/inspect.ts"
+import type { Worktree } from "../../workspace/worktrees/record.ts"
+import { listWorktrees } from "../../workspace/worktrees/record.ts"
+import { removeWorktree } from "../../workspace/worktrees/remove.ts"
 import { defineTask, type Group } from "../command.ts"
 import { json, profile } from "../flags.ts"
+import { settingsOf } from "../support.ts"
 
 type State = "running" | "gone" | "untouched" | "has work" | "unknown"
 
-const env = withoutGitLocation(process.env)
-
-const stateOf = (home: Home, tree: Worktree): Effect.Effect<State, never, Processes> => {
+const stateOf = (home: Home, tree: Worktree, env: Env): Effect.Effect<State, never, Processes> => {
   if (isAlive(home, tree.owner)) return Effect.succeed("running")
   if (!existsSync(tree.path)) return Effect.succeed("gone")
-  return Effect.match(inspectWorktree(tree, env), {
+  return Effect.match(holdsWork(tree, env), {
     onFailure: () => "unknown",
-    onSuccess: ({ isUntouched }) => (isUntouched ? "untouched" : "has work"),
+    onSuccess: (hasWork) => (hasWork ? "has work" : "untouched"),
   })
 }
 
 const survey = Effect.fnUntraced(function* (name: string | undefined) {
-  const home = yield* findHome(name)
+  const settings = yield* settingsOf(name)
+  const { home } = settings
+  const env = withoutGitLocation(childEnvironment(settings))
   return yield* Effect.forEach(
     yield* trying(refusal, () => listWorktrees(home)),
-    (tree) => Effect.map(stateOf(home, tree), (state) => ({ tree, state })),
+    (tree) =>
+      Effect.map(stateOf(home, tree, env), (state) => ({ tree, state, remove: removeWorktree(home, tree, env) })),
     { concurrency: 4 },
   )
 })
@@ -62,10 +68,10 @@ const prune = defineTask({
   flags: Options.all({ profile }),
   args: Args.none,
   run: Effect.fnUntraced(function* (flags) {
-    for (const { tree, state } of yield* survey(flags.profile)) {
+    for (const { tree, state, remove } of yield* survey(flags.profile)) {
       const outcome =
         state === "untouched" || state === "gone"
-          ? yield* Effect.match(removeWorktree(tree, env), {
+          ? yield* Effect.match(remove, {
               onSuccess: () => "removed",
               onFailure: ({ message }) => `kept (${message})`,
             })

@@ -1,0 +1,44 @@
+import * as fs from "node:fs"
+import { basename } from "node:path"
+import * as Effect from "effect/Effect"
+import { systemError, trying } from "../../domain/errors.ts"
+import type { Home } from "../../host/home.ts"
+import type { Env } from "../../host/host.ts"
+import type { GitEffect } from "../git.ts"
+import { gitIn } from "../git.ts"
+import type { Worktree } from "./record.ts"
+import { worktreeRecord } from "./record.ts"
+
+type Doomed = Pick<Worktree, "path" | "repository" | "branch" | "base">
+
+const forget = (home: Home, tree: Doomed, env: Env): GitEffect<void> =>
+  Effect.zipRight(
+    Effect.ignore(gitIn(tree.repository, env)(["update-ref", "-d", `refs/heads/${tree.branch}`, tree.base])),
+    trying(systemError, () => fs.rmSync(worktreeRecord(home, basename(tree.path)), { force: true })),
+  )
+
+/** For a tree that is proven to hold no work, or is gone. One that a person has locked stays, and so does a branch that has moved. */
+export const removeWorktree = (home: Home, tree: Doomed, env: Env): GitEffect<void> =>
+  // Git's own check would object to the submodules and files that we brought.
+  gitIn(
+    tree.repository,
+    env,
+  )(["worktree", "remove", "--force", tree.path]).pipe(
+    Effect.catchIf(
+      () => !fs.existsSync(tree.path),
+      () => Effect.void,
+    ),
+    Effect.zipRight(forget(home, tree, env)),
+  )
+
+/** Removes the folder and git's note of it, whatever it holds and however far it was made. */
+export const eraseFolder = (tree: Pick<Worktree, "path" | "repository">, env: Env): GitEffect<void> =>
+  Effect.zipRight(
+    trying(systemError, () => fs.rmSync(tree.path, { recursive: true, force: true })),
+    // Git keeps a half-made tree locked, which takes the second --force.
+    Effect.ignore(gitIn(tree.repository, env)(["worktree", "remove", "--force", "--force", tree.path])),
+  )
+
+/** Removes a tree with all that is in it. A branch that has moved stays. */
+export const discardWorktree = (home: Home, tree: Doomed, env: Env): GitEffect<void> =>
+  Effect.zipRight(eraseFolder(tree, env), forget(home, tree, env))
