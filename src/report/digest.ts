@@ -1,48 +1,18 @@
-import * as Schema from "effect/Schema"
-import { parseObject } from "../domain/json.ts"
+import { EXIT } from "../domain/failure.ts"
 import { clip, oneLine } from "../domain/text.ts"
-import { subjectOf } from "../sinks/style.ts"
-import { forEachLine } from "./lines.ts"
-
-// These ask for less than `wire.ts` promises, so that upstream's streams can be read too.
-
-const [Text, Count] = [Schema.optional(Schema.String), Schema.optional(Schema.Number)]
-
-const Result = Schema.Struct({
-  exit_code: Schema.Int.pipe(Schema.between(0, 255)),
-  text: Schema.optional(Schema.NullOr(Schema.String)),
-  error: Schema.optional(Schema.NullOr(Schema.String)),
-  tokens: Schema.optional(
-    Schema.Struct({ input: Count, output: Count, total: Count, cache_read: Count, cache_write: Count }),
-  ),
-  duration_ms: Count,
-  turns: Count,
-  cost_usd: Count,
-  failure: Schema.optional(Schema.Struct({ type: Schema.String, reason: Schema.String })),
-  denials: Schema.optional(Schema.Array(Schema.Struct({ rule: Schema.String }))),
-  changed_files: Schema.optional(Schema.Array(Schema.String)),
-  worktree: Schema.optional(Schema.Struct({ branch: Schema.String })),
-  replayed: Schema.optional(Schema.Boolean),
-})
-const isResult = Schema.is(Result)
-const isSystem = Schema.is(Schema.Struct({ subtype: Schema.String, model: Text, session_id: Text, error: Text }))
-const isTool = Schema.is(
-  Schema.Struct({
-    name: Schema.String,
-    tool_call_id: Text,
-    input: Schema.optional(Schema.Record({ key: Schema.String, value: Schema.Unknown })),
-    output: Text,
-    duration_ms: Count,
-    is_error: Schema.optional(Schema.Boolean),
-  }),
-)
+import { isCheck, subjectOf } from "../sinks/style.ts"
+import { isResult, isSystem, isTool, type ReportedResult, type ToolEvent } from "./events.ts"
+import type { Review } from "./findings.ts"
+import { isReview } from "./findings.ts"
 
 export interface Step {
-  readonly kind: "model" | "tool" | "notice"
+  readonly kind: "model" | "tool" | "check" | "notice"
   readonly name: string
   readonly subject: string
   readonly input: string
   readonly start: number
+  /** The call whose sub-agent made this one. */
+  parent?: Step | undefined
   end: number
   output: string
   state: "open" | "ok" | "error"
@@ -58,29 +28,54 @@ export interface ToolTotals {
 const KEPT_STEPS = 500
 const KEPT_CHARS = 5000
 const KEPT_TOOL_NAMES = 200
+const KEPT_FAILED_CALLS = 10_000
+const SUBJECT_CHARS = 400
 
 /** A copy, since a slice would keep the whole line that it was cut from in memory. */
 const kept = (text: string): string => Buffer.from(clip(text, KEPT_CHARS)).toString()
 
-/** What a report needs of a stream, in bounded memory. */
+/** Upstream's calls have no ids, and a sub-agent's may repeat its parent's. */
+const keyOf = ({ name, tool_call_id = name, parent_tool_call_id }: ToolEvent): string =>
+  parent_tool_call_id === undefined ? tool_call_id : `${parent_tool_call_id}\n${tool_call_id}`
+
+/** What a report needs of one run, in bounded memory. */
 export class Digest {
   model = ""
   sessionId = ""
-  result: typeof Result.Type | undefined
+  query = ""
+  result: ReportedResult | undefined
   start: number | undefined
   end = 0
   modelMs = 0
   toolMs = 0
-  unreadableLines = 0
   stepCount = 0
   readonly tools = new Map<string, ToolTotals>()
+  /** What each failed call was, by id: only the result says which of them were denied. */
+  readonly failedCalls = new Map<string, string>()
   private readonly firstSteps: Array<Step> = []
   private readonly lastSteps: Array<Step> = []
   private readonly open: Array<{ readonly key: string; readonly step: Step }> = []
   private reply: Step | undefined
 
+  /** In order, but with a sub-agent's calls under the call that started it. */
   get steps(): ReadonlyArray<Step> {
-    return [...this.firstSteps, ...this.lastSteps]
+    const steps = new Set([...this.firstSteps, ...this.lastSteps])
+    const under = new Map<Step | undefined, Array<Step>>()
+    for (const step of steps) {
+      const parent = step.parent && steps.has(step.parent) ? step.parent : undefined
+      under.set(parent, [...(under.get(parent) ?? []), step])
+    }
+    const within = (parent?: Step): Array<Step> => (under.get(parent) ?? []).flatMap((step) => [step, ...within(step)])
+    return within()
+  }
+
+  /** A run without a result was killed, and so has failed. */
+  get exitCode(): number {
+    return this.result?.exit_code ?? EXIT.failed
+  }
+
+  get review(): Review | undefined {
+    return isReview(this.result?.structured) ? this.result.structured : undefined
   }
 
   add(event: Readonly<Record<string, unknown>>): void {
@@ -94,23 +89,27 @@ export class Digest {
     } else if (event.type === "system" && isSystem(event)) {
       this.model = event.model ?? this.model
       this.sessionId ||= event.session_id ?? ""
+      this.query ||= event.query ?? ""
       if (event.subtype !== "init") this.addStep("notice", event.subtype, event.error ?? "", "", at).state = "ok"
     } else if (event.type === "tool_use" && isTool(event)) {
-      const step = this.addStep(
-        "tool",
-        event.name,
-        subjectOf(event.input),
-        JSON.stringify(event.input ?? {}, null, 2),
-        at,
-      )
-      if (this.open.push({ key: event.tool_call_id ?? event.name, step }) > KEPT_STEPS) this.open.shift()
-    } else if (event.type === "tool_result" && isTool(event)) {
-      const index = this.open.findIndex(({ key }) => key === (event.tool_call_id ?? event.name))
-      const step =
-        (index === -1 ? undefined : this.open.splice(index, 1)[0]?.step) ?? this.addStep("tool", event.name, "", "", at)
-      Object.assign(step, { end: at, output: kept(event.output ?? ""), state: event.is_error ? "error" : "ok" })
-      this.count(step, event.duration_ms ?? at - step.start)
-    }
+      if (this.open.push({ key: keyOf(event), step: this.addCall(event, at) }) > KEPT_STEPS) this.open.shift()
+    } else if (event.type === "tool_result" && isTool(event)) this.finishCall(event, at)
+  }
+
+  private addCall({ name, tool_call_id, parent_tool_call_id, input }: ToolEvent, at: number): Step {
+    const [kind, label] = isCheck(tool_call_id) ? (["check", "check"] as const) : (["tool", name] as const)
+    const step = this.addStep(kind, label, subjectOf(input), input ? JSON.stringify(input, null, 2) : "", at)
+    step.parent = this.open.find(({ key }) => key === parent_tool_call_id)?.step
+    return step
+  }
+
+  private finishCall(event: ToolEvent, at: number): void {
+    const index = this.open.findIndex(({ key }) => key === keyOf(event))
+    const step = (index === -1 ? undefined : this.open.splice(index, 1)[0]?.step) ?? this.addCall(event, at)
+    Object.assign(step, { end: at, output: kept(event.output ?? ""), state: event.is_error ? "error" : "ok" })
+    this.count(step, event.duration_ms ?? at - step.start)
+    if (event.is_error && event.tool_call_id && this.failedCalls.size < KEPT_FAILED_CALLS)
+      this.failedCalls.set(kept(event.tool_call_id), `${step.name} ${step.subject}`)
   }
 
   /** Time belongs to the tools while one is running, and otherwise to the model. */
@@ -130,7 +129,7 @@ export class Digest {
     const step: Step = {
       kind,
       name: kept(oneLine(name, 64)),
-      subject: kept(oneLine(subject, 120)),
+      subject: kept(oneLine(subject, SUBJECT_CHARS)),
       input: kept(input),
       start: at,
       end: at,
@@ -149,20 +148,4 @@ export class Digest {
     const { calls = 0, errors = 0, ms: before = 0 } = this.tools.get(key) ?? {}
     this.tools.set(key, { calls: calls + 1, errors: errors + (state === "error" ? 1 : 0), ms: before + ms })
   }
-}
-
-const TYPES: ReadonlyArray<unknown> = ["system", "text", "tool_use", "tool_result", "result"]
-
-/** Of several runs in one file, the last is reported. Lines that are no events, such as stderr's, are counted. */
-export const digestStream = async (input: AsyncIterable<Buffer>): Promise<Digest> => {
-  let digest = new Digest()
-  await forEachLine(input, (line) => {
-    if (line?.trim() === "") return
-    if (digest.start === undefined && line?.includes("\0")) throw new Error("it is not UTF-8 text; save it as UTF-8")
-    const event = parseObject(line?.trim() ?? "")
-    if (event?.type === "system" && event.subtype === "init" && digest.start !== undefined) digest = new Digest()
-    if (event && TYPES.includes(event.type)) digest.add(event)
-    else digest.unreadableLines++
-  })
-  return digest
 }

@@ -1,72 +1,109 @@
 import { clip, formatDuration, oneLine, plural, printable } from "../domain/text.ts"
+import { diffStyleOf } from "../sinks/lines.ts"
+import { formatCost } from "../sinks/style.ts"
+import type { Block, Cell, Section } from "./blocks.ts"
 import type { Digest, Step } from "./digest.ts"
-import { factsOf, headlineOf, isSuccess, NO_RESULT } from "./facts.ts"
+import { reportOf, skippedLinesNote } from "./evidence.ts"
+import { STYLE } from "./html-style.ts"
+import type { FilePatch } from "./patch.ts"
+import type { Runs } from "./runs.ts"
+import { headlineOf, isSuccess, totalOf } from "./verdict.ts"
 
-const ANSWER_CHARS = 1_000_000
+const TEXT_CHARS = 1_000_000
+/** A longer file's diff is folded away until it is clicked. */
+const OPEN_DIFF_LINES = 150
 
-const STYLE = `
-:root { color-scheme: light dark; --model: #5b7fd6; --tool: #2e9e6b; --error: #d6453d; --notice: #d69a2d; --faint: #8882; }
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem; }
-h1 { font-size: 1.5rem; border-left: .35rem solid var(--color); padding-left: .7rem; }
-h2 { font-size: 1.1rem; margin: 1.6rem 0 .5rem; }
-dl { display: grid; grid-template-columns: max-content 1fr; gap: .1rem 1.5rem; }
-dt, .time, .subject, h3 { color: #888; }
-dd { margin: 0; overflow-wrap: anywhere; }
-h3 { font-size: .8rem; margin: .5rem 0 .2rem; }
-pre { background: var(--faint); margin: 0 0 .6rem; padding: .6rem .8rem; border-radius: 6px; font-size: 13px; white-space: pre-wrap; overflow-wrap: anywhere; }
-details { border-top: 1px solid var(--faint); }
-summary { display: grid; grid-template-columns: minmax(0, 5fr) 4fr 5.5rem; gap: 1rem; align-items: center; padding: .25rem 0; cursor: pointer; }
-summary:hover { background: var(--faint); }
-.label { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
-.time { text-align: right; font-variant-numeric: tabular-nums; }
-.bar { display: block; height: .7rem; min-width: 3px; border-radius: 2px; background: var(--color); }
-.model { --color: var(--model); } .tool { --color: var(--tool); } .error { --color: var(--error); } .notice { --color: var(--notice); }
-`
-
-const escaped = (text: string): string => printable(text).replace(/[&<>"']/g, (char) => `&#${char.charCodeAt(0)};`)
+/** `#` and `:` too, so that the page holds no workflow command if it is printed to a CI log. */
+const escaped = (text: string): string =>
+  printable(clip(text, TEXT_CHARS)).replace(/[&<>"'#:]/g, (char) => `&#${char.charCodeAt(0)};`)
 
 const pre = (text: string): string => `<pre>\n${escaped(text)}</pre>`
 
-const row = (step: Step, { start = 0, end }: Digest): string => {
+const cellOf = (cell: Cell): string => {
+  if (typeof cell === "string") return `<code>${escaped(cell)}</code>`
+  return cell.tone === "plain" ? cell.label : `<span class="tag ${cell.tone}">${cell.label}</span>`
+}
+
+const patchOf = ({ path, lines }: FilePatch): string => {
+  const spans = lines.map(
+    (line) => `<span class="${line.startsWith("@") ? "at" : diffStyleOf(line)}">${escaped(line)}</span>`,
+  )
+  return `<details class="patch"${lines.length <= OPEN_DIFF_LINES ? " open" : ""}><summary>${cellOf(path)}</summary><pre>${spans.join("")}</pre></details>`
+}
+
+const blockOf = (block: Block): string => {
+  switch (block._tag) {
+    case "Note":
+      return `<p>${block.note}</p>`
+    case "Prose":
+      return `<p>${escaped(block.text.trim())}</p>`
+    case "Output":
+      return pre(block.text)
+    case "Table": {
+      const head = block.heads.some(Boolean) ? `<tr>${block.heads.map((head) => `<th>${head}`).join("")}` : ""
+      return `<table>${head}${block.rows.map((row) => `<tr>${row.map((cell) => `<td>${cellOf(cell)}`).join("")}`).join("\n")}</table>`
+    }
+    case "Remark": {
+      const { kind, place, about, text } = block
+      return `<article class="${kind.tone}"><span class="tag">${kind.label}</span> <b>${escaped(about)}</b><br>${cellOf(place)}<p>${escaped(text)}</p></article>`
+    }
+    case "Patch":
+      return block.files.map(patchOf).join("\n")
+  }
+}
+
+const sectionOf = ({ title, tone = "plain", blocks }: Section): string =>
+  `<section class="${tone}"><h2>${title}</h2>${blocks.map(blockOf).join("\n")}</section>\n`
+
+const stepOf = (step: Step, { start = 0, end }: Digest): string => {
   const percent = (ms: number): string => `${((100 * ms) / Math.max(1, end - start)).toFixed(2)}%`
   const isOpen = step.state === "open"
   const ms = (isOpen ? end : step.end) - step.start
   const subject = step.subject || oneLine(step.kind === "model" ? step.output : "", 120)
   const parts = Object.entries({ Input: step.input, Output: step.output }).filter(([, text]) => text)
-  return `<details class="${step.state === "ok" ? step.kind : "error"}"><summary>
+  return `<details class="step ${step.state === "ok" ? step.kind : "bad"}${step.parent ? " nested" : ""}"><summary>
 <span class="label">${step.state === "error" ? "✗ " : ""}<b>${escaped(step.name)}</b> <span class="subject">${escaped(subject)}</span></span>
 <span><span class="bar" style="margin-left:${percent(step.start - start)};width:${percent(ms)}"></span></span>
 <span class="time">${isOpen ? "no result" : formatDuration(ms)}</span></summary>
-${parts.map(([title, text]) => `<h3>${title}</h3>${pre(text)}`).join("")}</details>`
+${parts.map(([title, text]) => `<h3>${title}</h3>${pre(text)}`).join("")}</details>\n`
 }
 
-const head = (digest: Digest): string => {
-  const { result } = digest
-  return `<!doctype html>
+const banner = (isGood: boolean, headline: string, below = ""): string =>
+  `<header class="${isGood ? "good" : "bad"}"><h1>${headline}</h1>${below && `<p>${escaped(below)}</p>`}</header>\n`
+
+const glanceAt = ({ model, result }: Digest): string =>
+  [
+    result?.changed_files?.length && `${plural(result.changed_files.length, "file")} changed`,
+    result?.cost_usd !== undefined && formatCost(result.cost_usd),
+    result?.duration_ms !== undefined && formatDuration(result.duration_ms),
+    model,
+  ]
+    .filter(Boolean)
+    .join(" · ")
+
+function* runOf(run: Digest): Generator<string> {
+  const { steps, stepCount } = run
+  const omitted = stepCount - steps.length
+  yield `<main>${banner(isSuccess(run), headlineOf(run), glanceAt(run))}`
+  yield* reportOf(run).map(sectionOf)
+  if (steps.length > 0) yield "<section><h2>Timeline</h2>\n"
+  for (const [at, step] of steps.entries()) {
+    if (omitted > 0 && at === steps.length / 2) yield `<p>… ${plural(omitted, "step")} left out …</p>\n`
+    yield stepOf(step, run)
+  }
+  yield `${steps.length > 0 ? "</section>" : ""}</main>\n`
+}
+
+/** One page with no script, which its own policy forbids to load anything. In pieces, so that it is never held whole. */
+export function* htmlReport(runs: Runs): Generator<string> {
+  yield `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>hermes run: ${headlineOf(digest)}</title>
+<title>hermes run: ${runs.count > 1 ? totalOf(runs) : runs.shown.map(headlineOf).join()}</title>
 <style>${STYLE}</style>
-<h1 class="${isSuccess(digest) ? "tool" : "error"}">${headlineOf(digest)}</h1>
-${result ? (result.error ? pre(result.error) : "") : `<p>${NO_RESULT}</p>`}
-<dl>${factsOf(digest)
-    .map(([name, value]) => `<dt>${name}</dt><dd>${escaped(value)}</dd>`)
-    .join("\n")}</dl>
-${result?.text ? `<h2>${isSuccess(digest) ? "Answer" : "Last reply"}</h2>${pre(clip(result.text, ANSWER_CHARS))}` : ""}
-<h2>Timeline</h2>
-`
-}
-
-/** One page with no script, which its own policy forbids to load anything. In pieces, so that it is never held whole. */
-export function* htmlReport(digest: Digest): Generator<string> {
-  const { steps, stepCount } = digest
-  const omitted = stepCount - steps.length
-  yield head(digest)
-  for (const [at, step] of steps.entries()) {
-    if (omitted > 0 && at === steps.length / 2) yield `<p>… ${plural(omitted, "step")} left out …</p>\n`
-    yield `${row(step, digest)}\n`
-  }
-  yield "</html>\n"
+${runs.count > 1 ? banner(isSuccess(runs), totalOf(runs)) : ""}`
+  for (const run of runs.shown) yield* runOf(run)
+  yield `${skippedLinesNote(runs.skippedLines).map(blockOf).join("")}</html>\n`
 }

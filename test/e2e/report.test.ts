@@ -33,10 +33,19 @@ test("an upstream stream, which has no call ids, is split into model and tool ti
 test("text from the run stays text", async () => {
   const evil = '```\n</pre><script>x()</script> "a" | ![i](http://h) @team \x1b[2J'
   const input = lines([
-    { type: "system", subtype: "init", model: evil },
+    { type: "system", subtype: "init", model: evil, query: evil },
     { type: "tool_use", name: evil, input: { command: evil } },
     { type: "tool_result", name: evil, output: evil, is_error: true },
-    { type: "result", exit_code: 1, text: evil, error: evil },
+    {
+      type: "result",
+      exit_code: 1,
+      error: evil,
+      failure: { type: evil, reason: evil },
+      checks: [{ command: evil, before: 1, after: 1, attempts: 1 }],
+      changed_files: [evil],
+      diff: `diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -1 +1 @@\n+${evil}`,
+      structured: { summary: evil, findings: [{ path: evil, line: 1, severity: "note", title: evil, body: evil }] },
+    },
   ])
   const t = await setUp([DONE])
   const [markdown, html] = [
@@ -44,11 +53,9 @@ test("text from the run stays text", async () => {
     (await t.hermes(["report", "-", "--html"], { input })).stdout,
   ]
   expect(markdown.replace(/(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)/gs, "")).not.toMatch(/script|@team|http/)
-  expect([html.includes("&#60;script&#62;"), html.includes("<script"), (markdown + html).includes("\x1b")]).toEqual([
-    true,
-    false,
-    false,
-  ])
+  expect(html).toContain("&#60;script&#62;")
+  expect(html).not.toContain("<script")
+  expect(markdown + html).not.toContain("\x1b")
 })
 
 test("a stream larger than the heap is reported", async () => {
@@ -61,5 +68,6 @@ test("a stream larger than the heap is reported", async () => {
   const { code, stdout } = await t.hermes(["report", "big", "--html"], {
     env: { NODE_OPTIONS: "--max-old-space-size=80" },
   })
-  expect([code, /steps left out/.test(stdout)]).toEqual([0, true])
+  expect(code).toBe(0)
+  expect(stdout).toContain("steps left out")
 })
