@@ -3,6 +3,7 @@ import { StringDecoder } from "node:string_decoder"
 import type { MaskedStream, Masker } from "../config/mask.ts"
 import { LIMITS } from "../domain/limits.ts"
 import { clip } from "../domain/text.ts"
+import { onScreen, TerminalText } from "./screen.ts"
 
 export interface Captured {
   /** Masked, and short enough for the model. */
@@ -30,6 +31,7 @@ export class Capture {
   private storedBytes = 0
   private overflow: { readonly ring: Buffer; bytes: number } | undefined
   private isClosed = false
+  private screen: TerminalText | undefined
 
   constructor(
     private readonly masker: Masker,
@@ -41,25 +43,21 @@ export class Capture {
   readonly write = (chunk: Buffer): void => {
     for (let at = 0; at < chunk.length && !this.isClosed; at += TAIL_BYTES) {
       const piece = chunk.subarray(at, at + TAIL_BYTES)
-      if (this.storedBytes < HEAD_BYTES) this.append(this.masked.push(this.decoder.write(piece)))
+      if (this.storedBytes < HEAD_BYTES) this.append(this.shown(this.decoder.write(piece)))
       else this.keepLast(piece)
     }
   }
 
-  /** Sends everything to the file from now on, however short, and gives its path. */
-  toFile(): string {
-    if (!this.file) {
-      const path = this.newFile()
-      this.file = { path, fd: fs.openSync(path, "a", 0o600) }
-      this.store(this.head)
-    }
-    return this.file.path
+  /** A writer for a command's output, of which only what a terminal would show is kept. */
+  asTerminal(): (chunk: Buffer) => void {
+    this.screen ??= new TerminalText()
+    return this.write
   }
 
   /** Ends the capture with a remark of ours on a line of its own. */
   close(remark = ""): Captured {
     if (this.overflow) this.append(this.overflowText(this.overflow))
-    else this.append(this.masked.push(this.decoder.end()) + this.masked.end("whole"))
+    else this.append(this.shownLast(this.decoder.end()))
     if (remark) this.append((/[^\n]$/.test((this.tail || this.head).slice(-1)) ? "\n" : "") + this.masker.text(remark))
     this.isClosed = true
     if (!this.file) return { output: this.head, outputFile: undefined }
@@ -69,6 +67,22 @@ export class Capture {
       output: clip(this.head + this.tail, LIMITS.modelOutputChars, marker).toWellFormed(),
       outputFile: this.file.path,
     }
+  }
+
+  /** Masked after the escapes are gone, since one may lie in the middle of a secret. */
+  private shown(text: string): string {
+    return this.masked.push(this.screen?.push(text) ?? text)
+  }
+
+  private shownLast(text: string): string {
+    return this.shown(text) + this.masked.push(this.screen?.end() ?? "") + this.masked.end("whole")
+  }
+
+  private toFile(): void {
+    if (this.file) return
+    const path = this.newFile()
+    this.file = { path, fd: fs.openSync(path, "a", 0o600) }
+    this.store(this.head)
   }
 
   private append(text: string): void {
@@ -99,10 +113,10 @@ export class Capture {
   }
 
   private overflowText({ ring, bytes }: { readonly ring: Buffer; readonly bytes: number }): string {
-    if (bytes <= TAIL_BYTES)
-      return this.masked.push(this.decoder.end(ring.subarray(0, bytes))) + this.masked.end("whole")
+    if (bytes <= TAIL_BYTES) return this.shownLast(this.decoder.end(ring.subarray(0, bytes)))
     const start = bytes % TAIL_BYTES
-    const last = this.masker.text(Buffer.concat([ring.subarray(start), ring.subarray(0, start)]).toString())
+    const text = Buffer.concat([ring.subarray(start), ring.subarray(0, start)]).toString()
+    const last = this.masker.text(this.screen ? onScreen(text) : text)
     // The cut may have gone through a secret, whose end would not be recognised.
     const unsafe = Math.max(1, ...this.masker.secrets.map(({ value }) => value.length))
     return `\n[… about ${bytes - TAIL_BYTES} bytes were not kept …]\n${last.slice(unsafe)}`

@@ -2,13 +2,35 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import { noSuchFile, readWhole } from "../backend/files.ts"
+import { LIMITS, MIB } from "../domain/limits.ts"
 import { plural } from "../domain/text.ts"
 import { PATH_ALIASES } from "./arguments.ts"
 import type { ToolContext } from "./context.ts"
-import { editOf, unmasked } from "./editing.ts"
-import { nearestPassage } from "./nearest.ts"
-import { replaceIn } from "./replace.ts"
+import { nearestPassage } from "./edit/nearest.ts"
+import type { Replacement } from "./edit/replace.ts"
+import { replaceIn } from "./edit/replace.ts"
+import { editOf, encodedFor } from "./editing.ts"
+import { encodingOf, textOf } from "./encoding.ts"
 import { defineTool, type Tool, ToolError } from "./tool.ts"
+
+/** As far into a file as a passage like the missing one is looked for. */
+const COMPARED_BYTES = 4 * MIB
+
+const whyNot = (result: Exclude<Replacement, { _tag: "Replaced" }>, path: string, nearest: () => string): string => {
+  switch (result._tag) {
+    case "Ambiguous":
+      return `old_string occurs more than once (lines ${result.lines.join(", ")}). Add lines around it, or set replace_all.`
+    case "Misindented":
+      return (
+        `old_string is at line ${result.line}, but new_string would not be indented as the file is. ` +
+        `Give both as whole lines, with the file's own tabs or spaces. ${nearest()}`
+      )
+    case "NotFound":
+      return `old_string is not in ${path}. ${nearest()}`
+    case "TooBig":
+      return `${path} would grow past ${LIMITS.fileBytes / MIB} MiB. Change it with the terminal.`
+  }
+}
 
 export const patch = ({ resolve, files, masker }: ToolContext): Tool =>
   defineTool({
@@ -34,22 +56,22 @@ export const patch = ({ resolve, files, masker }: ToolContext): Tool =>
       const target = resolve(path)
       const before = yield* readWhole(files, target)
       if (!before) return yield* noSuchFile(path)
+      const file = { path, content: before, encoding: encodingOf(before) }
       const [old, replacement] = [
-        yield* unmasked(old_string, before, masker),
-        yield* unmasked(new_string, before, masker),
+        yield* encodedFor(file, old_string, masker),
+        yield* encodedFor(file, new_string, masker),
       ]
       const result = replaceIn(before, old, replacement, replace_all)
-      if (result._tag === "Ambiguous")
-        return yield* new ToolError({
-          message: `Nothing changed: old_string occurs more than once (lines ${result.lines.join(", ")}). Add lines around it, or set replace_all.`,
-        })
-      if (result._tag === "NotFound") {
-        const nearest = nearestPassage(masker.text(before.toString()), old_string)
-        const advice = nearest ? `The nearest match:\n${nearest}` : "Read the file again and copy the text from it."
-        return yield* new ToolError({ message: `Nothing changed: old_string is not in ${path}. ${advice}` })
+      if (result._tag !== "Replaced") {
+        const nearest = (): string => {
+          const start = masker.stream().push(textOf(before.subarray(0, COMPARED_BYTES), file.encoding))
+          const passage = nearestPassage(start, old_string)
+          return passage ? `The nearest match:\n${passage}` : "Read the file again and copy the text from it."
+        }
+        return yield* new ToolError({ message: `Nothing changed: ${whyNot(result, path, nearest)}` })
       }
       yield* files.write(target, result.content)
-      const how = result.isLoose ? ", matching apart from whitespace; the file's indentation was kept" : ""
+      const how = result.isLoose ? ", matching apart from whitespace; the new lines were indented to fit" : ""
       return {
         text: `Patched ${path} in ${plural(result.count, "place")}${how}.`,
         edit: editOf(path, before, result.content),

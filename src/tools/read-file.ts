@@ -2,56 +2,36 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import { noSuchFile } from "../backend/files.ts"
-import { LIMITS } from "../domain/limits.ts"
-import { firstCodePoints, isBinary, plural } from "../domain/text.ts"
+import { imageTypeOf } from "../domain/image.ts"
+import { isBinary, plural } from "../domain/text.ts"
 import type { Arguments } from "./arguments.ts"
 import { numberIn, PATH_ALIASES } from "./arguments.ts"
 import type { ToolContext } from "./context.ts"
+import type { Encoding } from "./encoding.ts"
+import { FileDecoder } from "./encoding.ts"
+import { imageFor, MAX_IMAGE_BYTES } from "./images.ts"
+import { Page } from "./page.ts"
+import type { Done } from "./tool.ts"
 import { defineTool, described, type Tool, ToolError } from "./tool.ts"
 
 const MAX_LINES = 2000
-const LINE_CHARS = 4000
-const PAGE_CHARS = LIMITS.modelOutputChars - 2 * LINE_CHARS - 500
 
-/** Picks a page of numbered lines out of text that arrives in pieces, holding no more than the page. */
-class Page {
-  text = ""
-  /** The number of the line being read. */
-  number = 1
-  hasMore = false
-  private line = ""
-
-  constructor(
-    private readonly first: number,
-    private readonly limit: number,
-  ) {}
-
-  add(piece: string): void {
-    for (let at = 0; at < piece.length && !this.hasMore; ) {
-      this.hasMore = this.line === "" && (this.number >= this.first + this.limit || this.text.length > PAGE_CHARS)
-      const end = piece.indexOf("\n", at)
-      if (this.hasMore) return
-      if (this.line.length <= 2 * LINE_CHARS)
-        this.line += this.number < this.first ? " " : piece.slice(at, end === -1 ? undefined : end)
-      if (end === -1) return
-      this.endLine()
-      at = end + 1
-    }
-  }
-
-  finish(): void {
-    if (this.line !== "") this.endLine()
-  }
-
-  private endLine(): void {
-    const line = this.line.replace(/\r$/, "")
-    const shown = firstCodePoints(line, LINE_CHARS)
-    if (this.number >= this.first)
-      this.text += `${this.number}|${shown}${shown === line ? "" : " [… line cut: use the terminal for the rest]"}\n`
-    this.number++
-    this.line = ""
-  }
+const ENCODING_NOTES: Partial<Record<Encoding, string>> = {
+  latin1: "[Not UTF-8: shown as Latin-1, in which edits are saved too.]\n",
+  unknown: "[Not valid UTF-8: \ufffd stands for bytes that are not. Edits can hold only ASCII.]\n",
 }
+
+const textOfPage = (page: Page, ifEmpty: (lines: number) => string): string => {
+  if (page.hasMore) return `${page.text}[More follows: read on with offset ${page.number}.]`
+  page.finish()
+  return page.text || ifEmpty(page.number - 1)
+}
+
+const shownImage = (path: string, bytes: Buffer, canSee: boolean): Either.Either<Done, ToolError> =>
+  Either.mapBoth(imageFor(bytes, canSee), {
+    onRight: (image) => ({ text: `[${path} is this image.]`, images: [image] }),
+    onLeft: (why) => new ToolError({ message: `${path} is an image that can't be shown: ${why}.` }),
+  })
 
 const withLimit = ({ end_line, ...rest }: Arguments): Either.Either<Arguments, string> => {
   const last = numberIn(end_line)
@@ -61,10 +41,10 @@ const withLimit = ({ end_line, ...rest }: Arguments): Either.Either<Arguments, s
   return (rest.limit ?? limit) === limit ? Either.right({ ...rest, limit }) : Either.left("end_line and limit differ")
 }
 
-export const readFile = ({ resolve, files, masker }: ToolContext): Tool =>
+export const readFile = ({ resolve, files, masker }: ToolContext, canSee: () => boolean): Tool =>
   defineTool({
     name: "read_file",
-    description: "Read a text file. Each line is shown as NUMBER|text.",
+    description: `Read a text file (each line as NUMBER|text)${canSee() ? ", see an image," : ""} or list a folder.`,
     isReadOnly: true,
     input: Schema.Struct({
       path: Schema.String,
@@ -79,21 +59,29 @@ export const readFile = ({ resolve, files, masker }: ToolContext): Tool =>
         Math.max(1, Math.floor(offset)),
         limit >= 1 ? Math.min(MAX_LINES, Math.floor(limit)) : MAX_LINES,
       )
-      const [decoder, masked] = [new TextDecoder(), masker.stream()]
-      let isText: boolean | undefined
-      const exists = yield* files.scan(resolve(path), (chunk) => {
-        isText ??= !isBinary(chunk)
-        if (isText) page.add(masked.push(decoder.decode(chunk, { stream: true })))
-        return isText && !page.hasMore
+      const [decoder, masked] = [new FileDecoder(), masker.stream()]
+      const image: Array<Buffer> = []
+      let kind: "text" | "image" | "binary" | undefined
+      const found = yield* files.scan(resolve(path), (chunk) => {
+        kind ??= imageTypeOf(chunk) ? "image" : isBinary(chunk) ? "binary" : "text"
+        if (kind === "text") page.add(masked.push(decoder.push(chunk)))
+        if (kind === "image") image.push(chunk)
+        return (
+          kind !== "binary" && !page.hasMore && image.reduce((size, { length }) => size + length, 0) <= MAX_IMAGE_BYTES
+        )
       })
-      if (!exists) return yield* noSuchFile(path)
-      if (isText === false)
+      if (found === "missing") return yield* noSuchFile(path)
+      if (found === "folder") {
+        page.add((yield* files.list(resolve(path))).sort().join("\n"))
+        return { text: textOfPage(page, (count) => `[The folder ${path} has ${plural(count, "name")}.]`) }
+      }
+      if (kind === "image") return yield* shownImage(path, Buffer.concat(image), canSee())
+      if (kind === "binary")
         return yield* new ToolError({
           message: `${path} is binary, or text in UTF-16. Inspect or convert it with the terminal.`,
         })
-      page.add(masked.push(decoder.decode()) + masked.end("whole"))
-      if (page.hasMore) return { text: `${page.text}[More follows: read on with offset ${page.number}.]` }
-      page.finish()
-      return { text: page.text || `[${path} has ${plural(page.number - 1, "line")}.]` }
+      if (!page.hasMore) page.add(masked.push(decoder.push(Buffer.alloc(0), true)) + masked.end("whole"))
+      const note = ENCODING_NOTES[decoder.encoding ?? "utf8"] ?? ""
+      return { text: note + textOfPage(page, (count) => `[${path} has ${plural(count, "line")}.]`) }
     }),
   })

@@ -2,6 +2,8 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
+import type * as Scope from "effect/Scope"
+import { BackgroundLog } from "../backend/background-log.ts"
 import type { Capture } from "../backend/capture.ts"
 import type { Command } from "../backend/starter.ts"
 import type { SystemError } from "../domain/errors.ts"
@@ -14,13 +16,28 @@ import { defineTool, described, type Tool, type ToolEffect, ToolError } from "./
 
 const DEFAULT_TIMEOUT_SECONDS = 180
 
+const SLICE_MS = 1000
+const CATCH_UP_MS = 50
+
 const startShell = (
   context: ToolContext,
   command: string,
   cwd: string,
-  output: Capture,
+  onOutput: (chunk: Buffer) => void,
 ): Effect.Effect<Command, SystemError> =>
-  context.startCommand({ command: "bash", args: ["-c", command], cwd }, output.write)
+  context.startCommand({ command: "bash", args: ["-c", command], cwd }, onOutput)
+
+/**
+ * A time-out counted in slices, so that a pause of this process (SIGSTOP, a frozen container) uses up only one. On
+ * waking, timers fire before news of an exit is read, which the last short wait lets in.
+ */
+const withinRunningTime = Effect.fnUntraced(function* <A>(done: Effect.Effect<A>, ms: number) {
+  for (let left = ms; left > 0; left -= SLICE_MS) {
+    const result = yield* Effect.timeoutOption(done, Math.min(left, SLICE_MS))
+    if (Option.isSome(result)) return result
+  }
+  return yield* Effect.timeoutOption(done, CATCH_UP_MS)
+})
 
 /** Returns when the shell exits. What it left in the background lives on until the run ends. */
 export const runCommand = (
@@ -31,8 +48,8 @@ export const runCommand = (
   output: Capture,
 ): ToolEffect =>
   Effect.acquireUseRelease(
-    startShell(context, command, cwd, output),
-    (shell) => Effect.timeoutOption(shell.exited, seconds * 1000),
+    Effect.suspend(() => startShell(context, command, cwd, output.asTerminal())),
+    (shell) => withinRunningTime(shell.exited, seconds * 1000),
     (shell, exit) =>
       Effect.zipRight(
         exit._tag === "Success" && Option.isSome(exit.value) ? Effect.void : shell.terminate(),
@@ -50,11 +67,29 @@ export const runCommand = (
     ),
   )
 
-const runInBackground = Effect.fnUntraced(function* (context: ToolContext, command: string, cwd: string) {
-  const log = context.newCapture()
-  const path = yield* trying(systemError, () => log.toFile())
-  const shell = yield* startShell(context, command, cwd, log)
-  return { text: `Started process ${shell.pid}, which ends with this run at the latest. Its output goes to ${path}` }
+export interface TerminalOptions {
+  readonly defaultSeconds?: number | undefined
+  readonly newLogFile: () => string
+  /** The session's, since a background command outlives its turn. */
+  readonly scope: Scope.Scope
+}
+
+const runInBackground = Effect.fnUntraced(function* (
+  context: ToolContext,
+  { newLogFile, scope }: TerminalOptions,
+  command: string,
+  cwd: string,
+) {
+  const log = yield* trying(systemError, () => new BackgroundLog(context.masker, newLogFile()))
+  const shell = yield* startShell(context, command, cwd, log.write)
+  const finish = Effect.map(shell.exited, ({ code }) => {
+    shell.drain()
+    log.note(`[exit ${code ?? "unknown"}]`)
+  })
+  yield* Effect.forkIn(Effect.interruptible(finish), scope)
+  return {
+    text: `Started process ${shell.pid}, which ends with this run at the latest. Its output goes to ${log.path}`,
+  }
 })
 
 /** Nobody means 120,000 seconds. Up to an hour, and for such as 7,200, seconds are the likelier reading. */
@@ -72,8 +107,9 @@ const withTimeoutInSeconds = ({ timeout_ms, ...rest }: Arguments): Either.Either
     : Either.right({ ...rest, timeout: ms / 1000 })
 }
 
-export const terminal = (context: ToolContext, defaultSeconds = DEFAULT_TIMEOUT_SECONDS): Tool =>
-  defineTool({
+export const terminal = (context: ToolContext, options: TerminalOptions): Tool => {
+  const { defaultSeconds = DEFAULT_TIMEOUT_SECONDS } = options
+  return defineTool({
     name: "terminal",
     description: "Run a bash command and get its output. Each call is a new shell, with no stdin.",
     input: Schema.Struct({
@@ -96,8 +132,9 @@ export const terminal = (context: ToolContext, defaultSeconds = DEFAULT_TIMEOUT_
       return Effect.zipRight(
         unmasked(command, undefined, context.masker),
         background
-          ? runInBackground(context, command, cwd)
+          ? runInBackground(context, options, command, cwd)
           : runCommand(context, command, cwd, timeout > 0 ? timeout : defaultSeconds, output),
       )
     },
   })
+}

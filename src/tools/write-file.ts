@@ -3,20 +3,29 @@ import * as Either from "effect/Either"
 import { isRecord } from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { readWhole } from "../backend/files.ts"
-import { plural } from "../domain/text.ts"
+import { MIB } from "../domain/limits.ts"
+import { isBinary, plural } from "../domain/text.ts"
 import type { Arguments } from "./arguments.ts"
 import { PATH_ALIASES } from "./arguments.ts"
 import type { ToolContext } from "./context.ts"
-import { editOf, unmasked } from "./editing.ts"
+import { editOf, encodedFor } from "./editing.ts"
+import type { Encoding } from "./encoding.ts"
+import { encodingOf } from "./encoding.ts"
 import { defineTool, type Tool } from "./tool.ts"
 
 const BOM = "\ufeff"
 
 /** The model sees neither a BOM nor CRLF, so a file that it rewrites would lose them. */
-const inStyleOf = (old: string, content: string): string => {
+const inStyleOf = (before: Buffer, content: string): string => {
+  const old = before.toString("utf8", 0, MIB)
   const isCrlf = old.includes("\r\n") && !/(?<!\r)\n/.test(old) && !content.includes("\r")
   const text = isCrlf ? content.replaceAll("\n", "\r\n") : content
   return old.startsWith(BOM) && text !== "" && !text.startsWith(BOM) ? BOM + text : text
+}
+
+const encodingToKeep = (before: Buffer): Encoding => {
+  const encoding = encodingOf(before)
+  return encoding !== "utf16" && isBinary(before) ? "utf8" : encoding
 }
 
 /** Outside a JSON file, a list might as well be one of lines. */
@@ -37,7 +46,9 @@ export const writeFile = ({ resolve, files, masker }: ToolContext): Tool =>
     run: Effect.fnUntraced(function* ({ path, content }) {
       const target = resolve(path)
       const before = yield* readWhole(files, target)
-      const after = Buffer.from(yield* unmasked(inStyleOf(before?.toString() ?? "", content), before, masker))
+      const encoding = before ? encodingToKeep(before) : "utf8"
+      const text = before ? inStyleOf(before, content) : content
+      const after = yield* encodedFor({ path, content: before, encoding }, text, masker)
       yield* files.write(target, after)
       return { text: `Wrote ${plural(after.length, "byte")} to ${path}.`, edit: editOf(path, before, after) }
     }),

@@ -1,7 +1,12 @@
 import * as fs from "node:fs"
 import { join } from "node:path"
 import { expect, test } from "vitest"
-import { call, DONE, isAlive, STUBBORN, setUp, shell } from "../support/harness.ts"
+import { call, DONE, isAlive, KEY, STUBBORN, setUp, shell } from "../support/harness.ts"
+
+const PNG = Buffer.from(
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABAQAAAAA3bvkkAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg==",
+  "base64",
+)
 
 /** Runs the calls in one reply, and gives their results in order. */
 const use = async (replies, setup = {}, args = []) => {
@@ -67,7 +72,30 @@ test("a background command has a log, and ends with the run", async () => {
       : DONE
   })
   const { tools } = await t.chat()
-  expect([tools[1].output, isAlive(Number(tools[0].output.match(/\d+/)[0]))]).toEqual(["serving\n", false])
+  expect(tools[1].output).toBe("serving\n")
+  expect(isAlive(Number(tools[0].output.match(/\d+/)[0]))).toBe(false)
+})
+
+test.runIf(process.platform === "linux")("background commands that have ended hold no descriptor", async () => {
+  const count = shell("ls /proc/$(cat hermes.pid)/fd | wc -l")
+  const t = await setUp(({ results }, number) => {
+    if (number === 20) return DONE
+    if (number === 3 || number === 19) return count
+    const log = results.at(-1)?.match(/goes to (\S+)/)?.[1]
+    return log
+      ? shell(`until grep -F '[exit ${number - 1}]' ${log}; do sleep 0.01; done`)
+      : shell(`exit ${number}`, { background: true })
+  })
+  const started = t.startChat()
+  t.write({ "hermes.pid": String(started.child.pid) })
+  const { tools } = await started.finished()
+  expect(Number(tools[19].output)).toBeLessThan(Number(tools[3].output) + 6)
+})
+
+test("a command's output reaches the model as a terminal would show it, and colours hide no secret", async () => {
+  const split = `printf '%s\\033[1m%s' $(echo ${KEY.slice(0, 9)} ${KEY.slice(9)})`
+  const { outputs } = await use([shell("printf '\\033[31mred\\033[0m\\n1%%\\r2%%\\n'"), shell(split)])
+  expect(outputs).toEqual(["red\n2%\n", "[masked:TEST_KEY]"])
 })
 
 test("read_file pages, and refuses what is not a text file", async () => {
@@ -84,7 +112,7 @@ test("read_file pages, and refuses what is not a text file", async () => {
     { path: "empty", limit: null },
     { path: "wide" },
   ]
-  const bad = ["binary", ".", "missing", "/dev/zero"].map((path) => ({ path }))
+  const bad = ["binary", "missing", "/dev/zero"].map((path) => ({ path }))
   const { outputs, errors } = await use(
     [...reads, ...bad].map((args) => call("read_file", args)),
     { files },
@@ -96,17 +124,71 @@ test("read_file pages, and refuses what is not a text file", async () => {
     "[empty has 0 lines.]",
   ])
   expect(outputs[4]).toMatch(/\n397\|x{100}\n\[More follows: read on with offset 398.\]$/)
-  expect(errors.slice(5)).toEqual([true, true, true, true])
+  expect(errors.slice(5)).toEqual([true, true, true])
+})
+
+test("read_file lists a folder, and shows an image unless the provider would refuse it", async () => {
+  const tall = Buffer.from(PNG)
+  tall.writeUInt32BE(9000, 20)
+  const files = { "d/one.png": PNG, "d/sub/cut.png": PNG.subarray(0, 40), "d/.tall": tall }
+  const reads = ["d", "d/one.png", "d/sub/cut.png", "d/.tall"].map((path) => call("read_file", { path }))
+  const model = { api_mode: "anthropic_messages", default: "claude-sonnet-4-5" }
+  const { t, run, errors } = await use(reads, { files, config: { model } })
+  expect(run.tools.map(({ output }) => output)).toContain("1|.tall\n2|one.png\n3|sub/\n")
+  expect(errors).toEqual([false, false, true, true])
+  expect(t.requests[1].text).toContain(PNG.toString("base64"))
+})
+
+test("a file keeps its encoding, or the edit is refused", async () => {
+  const latin1 = Buffer.from("José\nn=1\n", "latin1")
+  const files = {
+    a: latin1,
+    b: latin1,
+    c: latin1,
+    wide: Buffer.from("\ufeffn", "utf16le"),
+    stray: Buffer.concat([Buffer.from("é"), latin1]),
+  }
+  const { t, outputs, errors } = await use(
+    [
+      call("read_file", { path: "a" }),
+      call("patch", { path: "a", old_string: "é", new_string: "üß" }),
+      call("write_file", { path: "b", content: "José\n" }),
+      call("write_file", { path: "c", content: "Jos\ufffd\n" }),
+      call("patch", { path: "c", old_string: "1", new_string: "→" }),
+      call("patch", { path: "wide", old_string: "n", new_string: "ab" }),
+      call("patch", { path: "stray", old_string: "1", new_string: "é" }),
+      call("patch", { path: "stray", old_string: "1", new_string: "2" }),
+    ],
+    { files },
+  )
+  const bytes = (name) => fs.readFileSync(join(t.cwd, name), "latin1")
+  expect(outputs[0]).toMatch(/Latin-1.*\n1\|José\n/)
+  expect(errors).toEqual([false, false, false, true, true, true, true, false])
+  expect(bytes("a")).toBe("Josüß\nn=1\n")
+  expect(bytes("b")).toBe("José\n")
+  expect(bytes("c")).toBe("José\nn=1\n")
+})
+
+test("an edit in a file of millions of lines needs no room on the heap for them", async () => {
+  const patches = [
+    ["nope", "a"],
+    ["last ", "end"],
+  ].map(([old_string, new_string]) => call("patch", { path: "big", old_string, new_string }))
+  const t = await setUp([...patches, DONE], { files: { big: `${"1,2\n".repeat(3_000_000)}last\n` } })
+  const run = await t.chat([], { env: { NODE_OPTIONS: "--max-old-space-size=80" } })
+  expect(run.tools.map(({ is_error }) => is_error)).toEqual([true, false])
+  expect(t.read("big").slice(-8)).toBe("1,2\nend\n")
 })
 
 test("write_file makes folders, and keeps a file's mode, link, BOM and line ends", async () => {
   const before = (t) => fs.symlinkSync("run.sh", join(t.cwd, "link"))
   const writes = ["new/deep/a", "link", "windows"].map((path) => call("write_file", { path, content: "x\ny\n" }))
   const { t } = await use(writes, { files: { "run.sh": "#!/bin/sh", windows: "\ufeffa\r\n" }, before })
-  expect([t.read("new/deep/a"), t.read("run.sh"), t.read("windows")]).toEqual(["x\ny\n", "x\ny\n", "\ufeffx\r\ny\r\n"])
-  expect([fs.statSync(join(t.cwd, "run.sh")).mode & 0o777, fs.lstatSync(join(t.cwd, "link")).isSymbolicLink()]).toEqual(
-    [0o755, true],
-  )
+  expect(t.read("new/deep/a")).toBe("x\ny\n")
+  expect(t.read("run.sh")).toBe("x\ny\n")
+  expect(t.read("windows")).toBe("\ufeffx\r\ny\r\n")
+  expect(fs.statSync(join(t.cwd, "run.sh")).mode & 0o777).toBe(0o755)
+  expect(fs.lstatSync(join(t.cwd, "link")).isSymbolicLink()).toBe(true)
 })
 
 test("a failed patch changes nothing and says where to look", async () => {
@@ -122,42 +204,101 @@ test("a failed patch changes nothing and says where to look", async () => {
   expect(t.read("a")).toBe(source)
 })
 
-test("search_files honours .gitignore under a glob too, and takes its pattern as data", async () => {
-  const files = {
-    ".gitignore": "*.min.js\n",
-    "src/a.js": "--needle\n",
-    "src/deep/b.ts": "needle\n",
-    "lib/c.js": "needle\n",
-    "x.min.js": "needle\n",
-    ".github/w.yml": "",
-  }
-  const searches = [
-    { pattern: "needle", file_glob: "*.js" },
-    { pattern: "--needle" },
-    { pattern: "src/**/*.{js,ts}", target: "files" },
-    { pattern: "yml", target: "files" },
-    { pattern: "needle", limit: 1 },
-    { pattern: "absent" },
-    { pattern: "*.rs", target: "files" },
-    { pattern: "(" },
-  ]
-  expect(
-    (
-      await use(
-        searches.map((args) => call("search_files", args)),
-        { files },
-      )
-    ).outputs,
-  ).toEqual([
-    "lib/c.js:1:needle\nsrc/a.js:1:--needle",
-    "src/a.js:1:--needle",
-    "src/a.js\nsrc/deep/b.ts",
-    ".github/w.yml",
-    expect.stringMatching(/^[^\n]*\n\[More results/),
-    "No matches.",
-    "No matches.",
-    expect.stringContaining("regex parse error"),
-  ])
+const NONE = expect.stringMatching(/^No matches.*what git ignores/)
+
+/** Each case is a search's arguments and its output. */
+const expectSearches = async (cases, setup) => {
+  const { outputs } = await use(
+    cases.map(([args]) => call("search_files", args)),
+    setup,
+  )
+  for (const [at, [args, output]] of cases.entries()) expect(outputs[at], JSON.stringify(args)).toEqual(output)
+}
+
+test("search_files takes ripgrep's globs, which never bring back an ignored file", () =>
+  expectSearches(
+    [
+      [{ pattern: "needle", file_glob: "*.js" }, "lib/c.js:1:needle\nsrc/a.js:1:--needle"],
+      [{ pattern: "--needle" }, "src/a.js:1:--needle"],
+      [{ pattern: "needle", file_glob: "!*.js" }, "src/deep/b.ts:1:needle"],
+      [{ pattern: "needle", file_glob: "!src/" }, "lib/c.js:1:needle"],
+      [{ pattern: "needle", file_glob: "{lib/*.js,src/deep/*}", output_mode: "files_only" }, "lib/c.js\nsrc/deep/b.ts"],
+      [{ pattern: "needle", path: "src", file_glob: "deep/*.ts" }, "src/deep/b.ts:1:needle"],
+      [{ pattern: "src/*", target: "files" }, "src/a.js"],
+      [{ pattern: "src/**/*.{js,ts}", target: "files" }, "src/a.js\nsrc/deep/b.ts"],
+      [{ pattern: "(app)/*", target: "files" }, "(app)/p"],
+      [{ pattern: "yml", target: "files" }, ".github/w.yml"],
+      [{ pattern: "*", target: "files", file_glob: "*.ts" }, "src/deep/b.ts"],
+      [{ pattern: "*.min.js", target: "files" }, NONE],
+    ],
+    {
+      files: {
+        ".gitignore": "*.min.js\n",
+        "../.gitignore": "*\n",
+        "src/a.js": "--needle\n",
+        "src/deep/b.ts": "needle\n",
+        "lib/c.js": "needle\n",
+        "lib/x.min.js": "needle\n",
+        "(app)/p": "",
+        ".github/w.yml": "",
+      },
+    },
+  ))
+
+test("search_files has context, pages, counts, and patterns of every kind", () =>
+  expectSearches(
+    [
+      [{ pattern: "HIT", ignore_case: true, context: 1 }, "f-1-a\nf:2:hit\nf-3-b\n--\nf-5-d\nf:6:hit\nf:7:hit"],
+      [{ pattern: "hit", context: 1, limit: 1 }, expect.stringMatching(/^f-1-a\nf:2:hit\nf-3-b\n\[More.*offset 1/)],
+      [{ pattern: "hit", context: 1, offset: 1 }, "f-5-d\nf:6:hit\nf:7:hit"],
+      [{ pattern: "hit", offset: 5 }, "[There are only 3 results.]"],
+      [{ pattern: "hit", output_mode: "count" }, "f:3"],
+      [{ pattern: "x.y(", literal: true }, "dos:1:x.y("],
+      [{ pattern: "y\\($" }, "dos:1:x.y("],
+      [{ pattern: "b\\nc" }, "f:3:b\nf:4:c"],
+      [{ pattern: "(?<=x\\.)y" }, "dos:1:x.y("],
+      [{ pattern: "José" }, "latin:1:José"],
+      [{ pattern: "middle" }, expect.stringMatching(/^long:1:… z+middlez+ …$/)],
+      [{ pattern: "(" }, expect.stringMatching(/^regex parse error[^-]*set literal.$/)],
+      [{ pattern: "a", path: "missing" }, expect.stringContaining("No such file")],
+    ],
+    {
+      files: {
+        f: "a\nhit\nb\nc\nd\nhit\nhit\n",
+        dos: "x.y(\r\n",
+        latin: Buffer.from("José\n", "latin1"),
+        long: `${"z".repeat(900)}middle${"z".repeat(900)}`,
+      },
+    },
+  ))
+
+test("search_files skips what git ignores and nothing else", () =>
+  expectSearches(
+    [
+      [{ pattern: "needle" }, "a:1:needle\ngen/kept:1:needle"],
+      [{ pattern: "kept", target: "files" }, "gen/kept"],
+      [{ pattern: "needle", path: "deps/x" }, "deps/x/gen/b:1:needle"],
+    ],
+    {
+      git: true,
+      files: { a: "needle\n", "gen/kept": "needle\n" },
+      before: (t) =>
+        t.write({
+          ".gitignore": "gen\ndeps\n",
+          ".ignore": "a\n",
+          "../.gitignore": "*\n",
+          "gen/made": "needle\n",
+          "deps/x/gen/b": "needle\n",
+        }),
+    },
+  ))
+
+test("the system prompt and the default tools stay small", async () => {
+  const t = await setUp([DONE], { git: true })
+  await t.chat()
+  const [{ body, text }] = t.requests
+  expect(JSON.stringify(body.tools).length).toBeLessThan(3000)
+  expect(Buffer.byteLength(text)).toBeLessThan(4300)
 })
 
 test("bad calls go back to the model with what is wrong", async () => {
@@ -181,11 +322,9 @@ test("bad calls go back to the model with what is wrong", async () => {
 
 test("-t is an allow-list, in which a name that we lack only warns", async () => {
   const { t, run, errors } = await use([shell("touch ran")], {}, ["-t", "file,browser"])
-  expect([t.requests[0].tools, errors, t.has("ran")]).toEqual([
-    ["read_file", "write_file", "patch", "search_files", "give_up"],
-    [true],
-    false,
-  ])
+  expect(t.requests[0].tools).toEqual(["read_file", "write_file", "patch", "search_files", "give_up"])
+  expect(errors).toEqual([true])
+  expect(t.has("ran")).toBe(false)
   expect(run.stderr).toContain("browser")
 })
 
@@ -198,9 +337,7 @@ test("file tools keep off credential files, by their real path, unless --yolo", 
   ]
   const setup = { homeFiles: { "auth.json": "refresh" }, before }
   const { run, outputs } = await use(calls, setup)
-  expect([run.result.denials.map(({ rule }) => rule), outputs[2]]).toEqual([
-    ["credential_file", "credential_file"],
-    "No matches.",
-  ])
+  expect(run.result.denials.map(({ rule }) => rule)).toEqual(["credential_file", "credential_file"])
+  expect(outputs[2]).toEqual(NONE)
   expect((await use(calls, setup, ["--yolo"])).errors).toEqual([false, false, false])
 })

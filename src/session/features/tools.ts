@@ -10,8 +10,10 @@ import { skillView } from "../../tools/skill-view.ts"
 import { terminal } from "../../tools/terminal.ts"
 import { chooseToolsets } from "../../tools/toolsets.ts"
 import { writeFile } from "../../tools/write-file.ts"
+import { Models } from "../open-models.ts"
 import { SkillChoice } from "../open-skills.ts"
 import { SessionOptions } from "../options.ts"
+import { StoredSession } from "../stored-session.ts"
 import type { Feature } from "../toolkit.ts"
 import { toolContext } from "../toolkit.ts"
 
@@ -21,11 +23,18 @@ export const toolsFeature: Feature = Effect.gen(function* () {
   const { config } = settings
   const toolsets = chooseToolsets(options.toolsets, config)
   if (toolsets.unknown.length > 0) yield* warn(`These toolsets don't exist here: ${toolsets.unknown.join(", ")}.`)
+  const [{ main }, { newOutputFile }, scope] = yield* Effect.all([Models, StoredSession, Effect.scope])
   const isOffLimits = offLimits({ settings, yolo: options.yolo === true, approve: options.approve })
   const tools = [
-    ...(toolsets.has("terminal") ? [terminal(context, config.terminal?.timeout)] : []),
+    ...(toolsets.has("terminal")
+      ? [terminal(context, { defaultSeconds: config.terminal?.timeout, newLogFile: newOutputFile, scope })]
+      : []),
     ...(toolsets.has("file")
-      ? [readFile(context), writeFile(context), patch(context), searchFiles(context, isOffLimits)]
+      ? [
+          readFile(context, () => main.service.canSee()),
+          ...(context.canWrite ? [writeFile(context), patch(context)] : []),
+          searchFiles(context, isOffLimits),
+        ]
       : []),
     ...(toolsets.has("skills") && skills.listed.length + skills.loaded.length > 0 ? [skillView(skills.all)] : []),
     ...(toolsets.has("memory")

@@ -1,4 +1,4 @@
-import { firstCodePoints } from "../domain/text.ts"
+import { firstCodePoints } from "../../domain/text.ts"
 
 const COMPARED_CHARS = 160
 const SHOWN_LINES = 30
