@@ -7,6 +7,7 @@ import { policyFeature } from "./policy.ts"
 import { rulesFeature } from "./rules.ts"
 import { schemaFeature } from "./schema.ts"
 import { toolsFeature } from "./tools.ts"
+import { worktreeFeature } from "./worktree.ts"
 
 /** Guards and recorders nest in this order, and gates are tried in it. */
 export const FEATURES: Readonly<Record<string, Feature>> = {
@@ -14,6 +15,7 @@ export const FEATURES: Readonly<Record<string, Feature>> = {
   mcp: mcpFeature,
   policy: policyFeature,
   rules: rulesFeature,
+  worktree: worktreeFeature,
   changes: changesFeature,
   checkpoints: checkpointsFeature,
   schema: schemaFeature,
