@@ -54,19 +54,30 @@ export class Capture {
     return this.write
   }
 
+  /** What the model would get so far. It is for when the tool has finished, as nothing is held back any longer. */
+  peek(): string {
+    this.flush()
+    return this.forModel()
+  }
+
   /** Ends the capture with a remark of ours on a line of its own. */
   close(remark = ""): Captured {
-    if (this.overflow) this.append(this.overflowText(this.overflow))
-    else this.append(this.shownLast(this.decoder.end()))
+    this.flush()
     if (remark) this.append((/[^\n]$/.test((this.tail || this.head).slice(-1)) ? "\n" : "") + this.masker.text(remark))
     this.isClosed = true
-    if (!this.file) return { output: this.head, outputFile: undefined }
-    fs.closeSync(this.file.fd)
+    if (this.file) fs.closeSync(this.file.fd)
+    return { output: this.forModel(), outputFile: this.file?.path }
+  }
+
+  private flush(): void {
+    this.append(this.overflow ? this.overflowText(this.overflow) : this.shownLast(this.decoder.end()))
+    this.overflow = undefined
+  }
+
+  private forModel(): string {
+    if (!this.file) return this.head
     const marker = `\n[… cut: the whole output is in ${this.file.path} …]\n`
-    return {
-      output: clip(this.head + this.tail, LIMITS.modelOutputChars, marker).toWellFormed(),
-      outputFile: this.file.path,
-    }
+    return clip(this.head + this.tail, LIMITS.modelOutputChars, marker).toWellFormed()
   }
 
   /** Masked after the escapes are gone, since one may lie in the middle of a secret. */
@@ -114,6 +125,9 @@ export class Capture {
 
   private overflowText({ ring, bytes }: { readonly ring: Buffer; readonly bytes: number }): string {
     if (bytes <= TAIL_BYTES) return this.shownLast(this.decoder.end(ring.subarray(0, bytes)))
+    // What was held back comes before the gap, and may be a part of a secret.
+    this.screen?.end()
+    this.masked.end("cut")
     const start = bytes % TAIL_BYTES
     const text = Buffer.concat([ring.subarray(start), ring.subarray(0, start)]).toString()
     const last = this.masker.text(this.screen ? onScreen(text) : text)

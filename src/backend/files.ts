@@ -4,9 +4,11 @@ import type { Sandbox } from "../backend/sandbox.ts"
 import { SystemError, systemError, trying } from "../domain/errors.ts"
 import { messageOf } from "../domain/failure.ts"
 import { LIMITS, MIB } from "../domain/limits.ts"
-import { exec, execOk } from "../host/exec.ts"
+import { randomHex } from "../domain/random.ts"
+import type { ExecOptions, Finished } from "../host/exec.ts"
+import { stdoutOf } from "../host/exec.ts"
 import { errorCode, ifPresent, writeAtomically } from "../host/files.ts"
-import type { Launch, Processes } from "../host/processes.ts"
+import type { Processes } from "../host/processes.ts"
 
 type FileEffect<A> = Effect.Effect<A, SystemError, Processes>
 
@@ -76,19 +78,21 @@ cat > "$draft"
 mv -f -- "$draft" "$target" 2>/dev/null || cat -- "$draft" > "$target"`
 
 /** The work is done inside the sandbox, so that the kernel decides what a path leads to, and no check of ours can be raced. */
-export const confinedFiles = ({ confine, env }: Sandbox, cwd: string): Files => {
-  const script = (text: string, path: string): Launch =>
-    confine({ command: "sh", args: ["-c", text, "sandbox", path, String(process.pid)], cwd, env })
+export const confinedFiles = ({ exec }: Pick<Sandbox, "exec">, cwd: string): Files => {
+  const run = (script: string, path: string, options?: ExecOptions): FileEffect<Finished> =>
+    exec({ command: "sh", args: ["-c", script, "sandbox", path, randomHex(8)], cwd }, options)
+  const output = (script: string, path: string, options?: ExecOptions): FileEffect<Buffer> =>
+    Effect.flatMap(run(script, path, options), (finished) => stdoutOf("sh", finished))
   return {
     scan: Effect.fnUntraced(function* (path, onOutput) {
-      const { code, stderr } = yield* exec(script(READ, path), { onOutput })
+      const { code, stderr } = yield* run(READ, path, { onOutput })
       if (code === IRREGULAR) return yield* notRegular(path)
       if (code === MISSING) return "missing"
       if (code === FOLDER) return "folder"
       return code ? yield* systemError(stderr.trim()) : "file"
     }),
-    list: (path) => Effect.map(execOk(script(LIST, path)), (names) => names.toString().split("\n").slice(0, -1)),
-    write: (path, input) => Effect.asVoid(execOk(script(WRITE, path), { input })),
+    list: (path) => Effect.map(output(LIST, path), (names) => names.toString().split("\n").slice(0, -1)),
+    write: (path, input) => Effect.asVoid(output(WRITE, path, { input })),
   }
 }
 
