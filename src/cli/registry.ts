@@ -4,6 +4,10 @@ import { chat } from "./commands/chat.ts"
 /** Every command but `chat` loads only when it is used. */
 export const COMMANDS: Registry = {
   chat: { summary: "Run the agent", load: async () => chat },
+  review: {
+    summary: "Review the changes since a base",
+    load: async () => (await import("./commands/review.ts")).review,
+  },
   doctor: { summary: "Check that a run would start", load: async () => (await import("./commands/doctor.ts")).doctor },
   acp: { summary: "Serve editors and programs over ACP", load: async () => (await import("./commands/acp.ts")).acp },
   report: { summary: "Summarize a run's stream", load: async () => (await import("./commands/report.ts")).report },

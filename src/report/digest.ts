@@ -44,6 +44,8 @@ export class Digest {
   sessionId = ""
   query = ""
   result: ReportedResult | undefined
+  /** The judge's last sitting. */
+  judgement: Step | undefined
   start: number | undefined
   end = 0
   modelMs = 0
@@ -97,9 +99,12 @@ export class Digest {
   }
 
   private addCall({ name, tool_call_id, parent_tool_call_id, input }: ToolEvent, at: number): Step {
-    const [kind, label] = isCheck(tool_call_id) ? (["check", "check"] as const) : (["tool", name] as const)
+    const isJudge = name === "judge" && tool_call_id?.startsWith("judge_")
+    const kind = isJudge || isCheck(tool_call_id) ? "check" : "tool"
+    const label = isCheck(tool_call_id) ? "check" : name
     const step = this.addStep(kind, label, subjectOf(input), input ? JSON.stringify(input, null, 2) : "", at)
     step.parent = this.open.find(({ key }) => key === parent_tool_call_id)?.step
+    if (isJudge) this.judgement = step
     return step
   }
 

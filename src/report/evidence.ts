@@ -32,6 +32,12 @@ const checks = ({ result }: Digest): Array<Section> => {
   return section("Checks", tableOf(["Command", "Before", "After", "Attempts"], rows))
 }
 
+const judgement = ({ judgement: step }: Digest): Array<Section> => {
+  if (!step) return []
+  const verdict = step.state === "ok" ? label("passed", "good") : label("not passed", "bad")
+  return section("Judge", [...tableOf(["Criteria", "Verdict"], [[step.subject, verdict]]), ...prose(step.output)])
+}
+
 const changedTests = ({ result }: Digest): Array<Section> => {
   const files = tableOf(
     ["File"],
@@ -141,6 +147,7 @@ export const reportOf = (run: Digest): Array<Section> => [
   ...why(run),
   ...section("Task", prose(run.query)),
   ...checks(run),
+  ...judgement(run),
   ...changedTests(run),
   ...denials(run),
   ...section("Changes", changes(run)),
@@ -158,6 +165,7 @@ export const pullRequestOf = (run: Digest): Array<Section> => [
   ...section(run.review ? "Task" : "Why", prose(run.query)),
   ...findings(run),
   ...checks(run),
+  ...judgement(run),
   ...changedTests(run),
   ...denials(run),
   ...facts(run, { Branch: run.result?.worktree?.branch }),

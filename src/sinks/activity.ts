@@ -4,7 +4,7 @@ import type { ToolCall } from "../domain/message.ts"
 import { isCheck, subjectOf } from "./style.ts"
 
 /** A call that is running, or the model at work. */
-export interface Job {
+export interface Wait {
   readonly label: string
   readonly since: number
   /** When a log is next told of it. */
@@ -21,10 +21,10 @@ export const labelOf = (call: ToolCall): string =>
 
 /** What a turn is waiting for. Sub-agents run side by side, and their calls' ids may be the same. */
 export class Activity {
-  private readonly calls = new Map<string, Job>()
-  private thinking: Job | undefined
+  private readonly calls = new Map<string, Wait>()
+  private thinking: Wait | undefined
 
-  get jobs(): ReadonlyArray<Job> {
+  get waits(): ReadonlyArray<Wait> {
     return this.calls.size > 0 ? [...this.calls.values()] : this.thinking ? [this.thinking] : []
   }
 
@@ -46,14 +46,14 @@ export class Activity {
     this.thinking = undefined
   }
 
-  parentOf({ parentCallId }: SubAgent): Job | undefined {
+  parentOf({ parentCallId }: SubAgent): Wait | undefined {
     return this.calls.get(parentCallId)
   }
 
-  /** The jobs that a log should be told of now. */
-  takeOverdue(now: number): ReadonlyArray<Job> {
-    const overdue = this.jobs.filter(({ dueAt }) => dueAt <= now)
-    for (const job of overdue) job.dueAt = now + REMINDER_MS
+  /** The waits that a log should be told of now. */
+  takeOverdue(now: number): ReadonlyArray<Wait> {
+    const overdue = this.waits.filter(({ dueAt }) => dueAt <= now)
+    for (const wait of overdue) wait.dueAt = now + REMINDER_MS
     return overdue
   }
 }

@@ -2,7 +2,7 @@ import type { RunEvent, SubAgent } from "../domain/events.ts"
 import { formatDuration, oneLine, plural, printable } from "../domain/text.ts"
 import { totalTokens } from "../domain/usage.ts"
 import type { Result } from "../domain/wire.ts"
-import type { Job } from "./activity.ts"
+import type { Wait } from "./activity.ts"
 import { Activity } from "./activity.ts"
 import { callLines, closingLines, type Pen } from "./lines.ts"
 import type { Screen } from "./stdio.ts"
@@ -58,12 +58,12 @@ export class View {
   }
 
   private spinner(now: number): string {
-    const { jobs } = this.activity
-    const latest = jobs.at(-1)
+    const { waits } = this.activity
+    const latest = waits.at(-1)
     if (this.isMidLine || !latest) return ""
     const elapsed = now - (this.began ?? now)
     const frame = FRAMES.charAt(Math.floor(elapsed / FRAME_MS) % FRAMES.length)
-    const others = jobs.length > 1 ? ` and ${jobs.length - 1} more` : ""
+    const others = waits.length > 1 ? ` and ${waits.length - 1} more` : ""
     const status = `${others} · ${Math.floor(elapsed / 1000)} s · ${plural(this.tokens, "token")}`
     const label = oneLine(latest.label, Math.max(10, this.display.columns() - status.length - 3))
     // Wrapping is off meanwhile: a wide character must not push the spinner onto a line that isn't cleared.
@@ -95,7 +95,7 @@ export class View {
         return ""
       case "Said":
         return by && event.message.kind === "task"
-          ? this.lines([this.paint("dim", oneLine(event.message.content.split("\n", 1).join(), pen.columns))], by)
+          ? this.lines([this.paint("dim", oneLine(event.message.content, pen.columns))], by)
           : ""
       case "Spent":
         this.tokens += totalTokens(event.usage)
@@ -139,7 +139,7 @@ export class View {
 
   /** A sub-agent's lines go under the call that it works in, with a number that tells it from its siblings. */
   private nested(lines: ReadonlyArray<string>, by: SubAgent): Array<string> {
-    const { label, agents }: Pick<Job, "label" | "agents"> = this.activity.parentOf(by) ?? {
+    const { label, agents }: Pick<Wait, "label" | "agents"> = this.activity.parentOf(by) ?? {
       label: "sub-agent",
       agents: [],
     }
