@@ -2,8 +2,9 @@ import { existsSync } from "node:fs"
 import { join } from "node:path"
 import * as Either from "effect/Either"
 import { badConfig, InitFailed } from "../domain/failure.ts"
-import type { Pricing } from "../domain/usage.ts"
+import type { PriceTier } from "../domain/usage.ts"
 import type { Env } from "../host/host.ts"
+import type { Listing } from "./presets.ts"
 import { CUSTOM, LOGIN_ONLY, PRESETS, type Preset, type Quirks } from "./presets.ts"
 import { type ApiMode, type Config, isApiMode, type ModelEntry } from "./schema.ts"
 import type { Settings } from "./settings.ts"
@@ -17,9 +18,16 @@ export interface Endpoint {
   readonly url: URL
   readonly key: string | undefined
   readonly dialect: ApiMode
-  readonly contextLength: number
+  /** Where the catalogue may know more. */
+  readonly listing: Listing | undefined
+  readonly contextLength: number | undefined
   readonly maxTokens: number | undefined
-  readonly pricing: Pricing | undefined
+  /** Empty if they are unknown. */
+  readonly prices: ReadonlyArray<PriceTier>
+  /** The levels of effort that the model takes, lowest first, if they are known. */
+  readonly efforts?: ReadonlyArray<string>
+  /** A model is taken to see unless it is known not to. */
+  readonly canSee: boolean
   readonly headers: Readonly<Record<string, string>>
   readonly extraBody: Readonly<Record<string, unknown>>
   readonly quirks: Quirks
@@ -28,6 +36,9 @@ export interface Endpoint {
 type Resolved<A> = Either.Either<A, InitFailed>
 
 const DEFAULT_CONTEXT_LENGTH = 128_000
+
+export const windowOf = ({ contextLength, quirks }: Endpoint): number =>
+  contextLength ?? quirks.contextLength ?? DEFAULT_CONTEXT_LENGTH
 
 export const isLoopback = (url: URL): boolean => /^(localhost|127(\.\d+){3}|\[::1\]|0\.0\.0\.0)$/.test(url.hostname)
 
@@ -46,6 +57,12 @@ const presetKey = (env: Env, preset: Preset): string | undefined =>
 const urlOf = (entry: ModelEntry): string | undefined => entry.base_url ?? entry.url ?? entry.api
 export const keyVariableOf = (entry: ModelEntry): string | undefined => entry.key_env ?? entry.api_key_env
 const modelOf = (entry: ModelEntry): string | undefined => entry.default ?? entry.model ?? entry.default_model
+
+/** The entry for a model at the same provider. A price and limits belong to the model that they stand beside. */
+export const withModel = (entry: ModelEntry, model: string): ModelEntry => {
+  const { pricing, context_length, max_tokens, ...provider } = entry
+  return model === modelOf(entry) ? entry : { ...provider, default: model }
+}
 
 export const fallbackEntries = (config: Config): ReadonlyArray<ModelEntry> => [
   ...(config.fallback_providers ?? []),
@@ -66,6 +83,14 @@ const originOf = (url: string | undefined): string | undefined =>
 const vendorAt = (url: string | undefined): Preset | undefined =>
   PRESETS.find((preset) => !preset.isLocal && preset.url && originOf(preset.url) === originOf(url))
 
+/** A `custom` entry at a vendor's URL speaks as that vendor does, but gets neither its key nor its default model. */
+const customAt = (url: string | undefined): Preset => {
+  const owner = vendorAt(url)
+  if (!owner) return CUSTOM
+  const { dialect, quirks, names, listing = { vendor: names[0] } } = owner
+  return { ...CUSTOM, dialect, quirks, listing }
+}
+
 const choosePreset = (
   provider: string,
   entry: ModelEntry,
@@ -74,7 +99,7 @@ const choosePreset = (
 ): Resolved<Preset> => {
   const byName = PRESETS.find((preset) => preset.names.includes(provider))
   if (byName) return Either.right(byName)
-  if (provider === "custom" || isNamed) return Either.right({ ...CUSTOM, quirks: vendorAt(urlOf(entry))?.quirks })
+  if (provider === "custom" || isNamed) return Either.right(customAt(urlOf(entry)))
   if (LOGIN_ONLY.includes(provider))
     return noCredentials(`The provider "${provider}" needs an OAuth or cloud login. Choose one that takes an API key.`)
   if (provider !== "auto") {
@@ -122,16 +147,27 @@ const chooseUrl = (entry: ModelEntry, preset: Preset, env: Env): Resolved<URL> =
   )
 }
 
-/** Resolves `model`, or one of the fallbacks, against the presets and the environment. */
-export const resolveEndpoint = (given: ModelEntry, settings: Settings): Resolved<Endpoint> =>
+const chooseHeaders = ({ default_headers, extra_headers }: ModelEntry): Resolved<Record<string, string>> => {
+  const headers = Object.entries({ ...default_headers, ...extra_headers })
+  const bad = headers.find(([name, value]) => !/^[\w!#$%&'*+.^`|~-]+$/.test(name) || /[^\t -~]/.test(value.trim()))
+  return bad
+    ? Either.left(badConfig(`The header "${bad[0]}" has a line break or a character that HTTP does not allow.`))
+    : Either.right(Object.fromEntries(headers.map(([name, value]) => [name.toLowerCase(), value.trim()])))
+}
+
+/** Resolves `model`, or one of the fallbacks, against the presets and the environment. `otherwise` is for an entry that names no model. */
+export const resolveEndpoint = (given: ModelEntry, settings: Settings, otherwise?: string): Resolved<Endpoint> =>
   Either.gen(function* () {
     const { config, env } = settings
     const configured = given.provider?.toLowerCase() ?? "auto"
     const provider = configured === "auto" ? env.HERMES_INFERENCE_PROVIDER?.toLowerCase() || configured : configured
     const named = namedEntry(config, provider)
-    const entry = { ...named, ...given }
-    const preset = yield* choosePreset(provider, entry, named !== undefined, settings)
-    const key = yield* chooseKey(entry, preset, settings)
+    const asked = modelOf(given) ?? (named && modelOf(named)) ?? otherwise
+    const entry = { ...(named && asked && modelOf(named) ? withModel(named, asked) : named), ...given }
+    const chosen = yield* choosePreset(provider, entry, named !== undefined, settings)
+    const key = yield* chooseKey(entry, chosen, settings)
+    const givenUrl = urlOf(entry) ?? firstSet(env, chosen.urlVariables)
+    const preset = { ...chosen, ...chosen.adapt?.({ key: key ?? "", env, model: asked ?? "", url: givenUrl ?? "" }) }
     const url = yield* chooseUrl(entry, preset, env)
     const dialect =
       entry.api_mode ??
@@ -140,21 +176,23 @@ export const resolveEndpoint = (given: ModelEntry, settings: Settings): Resolved
       "chat_completions"
     if (!isApiMode(dialect))
       return yield* Either.left(badConfig("api_mode must be chat_completions, anthropic_messages or codex_responses."))
-    const model = modelOf(given) ?? modelOf(entry) ?? (env.HERMES_INFERENCE_MODEL || preset.model) ?? ""
+    const model = asked ?? preset.model ?? ""
     if (model === "" && !preset.isLocal)
       return yield* Either.left(badConfig(`The provider "${preset.names[0]}" has no default model. Name one with -m.`))
-    const isVendorsOwn = preset.dialect !== undefined && originOf(preset.url) === url.origin
+    const isVendorsOwn = originOf(preset.url) === url.origin
     return {
       provider: named ? provider : preset.names[0],
-      // Upstream's homes spell models as OpenRouter does, such as anthropic/claude-opus-5-5.
-      model: isVendorsOwn ? model.replace(`${preset.names[0]}/`, "") : model,
+      // Upstream's homes spell models as OpenRouter does, such as anthropic/claude-opus-5.5.
+      model: isVendorsOwn && preset.spell ? preset.spell(model) : model,
       url,
       key,
       dialect,
-      contextLength: entry.context_length || preset.contextLength || DEFAULT_CONTEXT_LENGTH,
+      listing: preset.listing ?? (preset.isLocal ? undefined : { vendor: preset.names[0] }),
+      contextLength: entry.context_length || undefined,
       maxTokens: entry.max_tokens || undefined,
-      pricing: entry.pricing,
-      headers: entry.extra_headers ?? {},
+      prices: entry.pricing ? [{ ...entry.pricing, above: 0 }] : [],
+      canSee: true,
+      headers: yield* chooseHeaders(entry),
       extraBody: { ...preset.quirks?.extraBody, ...entry.extra_body },
       quirks: preset.quirks ?? {},
     }

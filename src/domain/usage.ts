@@ -14,6 +14,11 @@ export interface Pricing {
   readonly cache_write?: number | undefined
 }
 
+/** The prices for a call whose prompt has more than `above` tokens. */
+export interface PriceTier extends Pricing {
+  readonly above: number
+}
+
 export const noUsage: Usage = { input: 0, output: 0, cache_read: 0, cache_write: 0 }
 
 export const addUsage = (a: Usage, b: Usage): Usage => ({
@@ -25,10 +30,16 @@ export const addUsage = (a: Usage, b: Usage): Usage => ({
 
 export const totalTokens = (usage: Usage): number => usage.input + usage.output + usage.cache_read + usage.cache_write
 
-/** Cached tokens with no price of their own cost as much as input. */
-export const costOf = (usage: Usage, price: Pricing): number =>
-  (usage.input * price.input +
+export const promptTokens = (usage: Usage): number => usage.input + usage.cache_read + usage.cache_write
+
+/** The cost of one call, if there are prices. Cached tokens with no price of their own cost as much as input. */
+export const costOf = (usage: Usage, tiers: ReadonlyArray<PriceTier>): number | undefined => {
+  const price = tiers.findLast(({ above }) => promptTokens(usage) > above) ?? tiers[0]
+  if (!price) return undefined
+  const perMillion =
+    usage.input * price.input +
     usage.output * price.output +
     usage.cache_read * (price.cache_read ?? price.input) +
-    usage.cache_write * (price.cache_write ?? price.input)) /
-  1e6
+    usage.cache_write * (price.cache_write ?? price.input)
+  return perMillion / 1e6
+}

@@ -1,5 +1,6 @@
 import { isRecord } from "effect/Predicate"
 import { badConfig, type Failure, InitFailed, messageOf, Partial, RateLimited } from "../domain/failure.ts"
+import { parseJson } from "../domain/json.ts"
 import { oneLine } from "../domain/text.ts"
 import { errorCode } from "../host/files.ts"
 
@@ -13,8 +14,19 @@ export interface ProviderError {
   readonly body: unknown
 }
 
-const OVERFLOW =
-  /context_length_exceeded|exceed_context_size|(prompt|input) is too long|exceeds? (the )?(available )?context|maximum (context|model|prompt) length|max_model_len|input token count.*exceeds the maximum|reduce the length of the messages|too large for model with|context size has been exceeded|greater than the context length|request_too_large/i
+const anyOf = (...patterns: ReadonlyArray<RegExp>): RegExp =>
+  new RegExp(patterns.map(({ source }) => source).join("|"), "i")
+
+const OVERFLOW = anyOf(
+  /(context|window)[_ ]?(length|window|size)?[_ ]?(has been |is )?exceeded|exceed_context_size|context window exceeds/,
+  /(exceed(s|ed)?|(greater|longer) than) (the |this |max )?(model'?s? )?(available )?(context|token limit)/,
+  /(prompt|input) (is )?too long|(prompt|input|messages?) (length )?exceeds? (the )?max|range of input length/,
+  /maximum allowed (input )?length .{0,20}tokens|maximum (context|model|prompt) length|max_model_len|configured context size|token count.{0,40}exceeds/,
+  /reduce the length of the messages|too large for model with|request_too_large|body exceeds \d+ bytes/,
+)
+const BAD_CALL = /tool_use_failed|malformed_function_call|(failed to parse|error parsing) tool call/i
+const BAD_KEY = /api[_ ]key[_ ](is )?(invalid|not valid|expired)|(incorrect|invalid|pass a valid)[_ ]api[_ ]key/i
+const BAD_MODEL = /not a valid model|model_not_found|invalid[_ ]model\b|model not (exist|found)|unknown[_ ]model/i
 const BILLING =
   /insufficient[_ ](quota|balance|credits)|credit_balance_exhausted|(spend|usage)_limit_(exceeded|reached)|billing_(error|not_active|hard_limit)|payment_required|credit balance is too low|reached your specified|used all available credits|key limit exceeded/i
 
@@ -70,7 +82,11 @@ export const classifyError = ({ status: given, headers = {}, body }: ProviderErr
   const status = given ?? ownStatus(details)
   // Groq quotes the model's failed output, which must not be mistaken for the provider's words.
   const whole = textOf({ ...details, error: undefined, failed_generation: undefined }).slice(0, 20_000)
-  const said = oneLine(textOf(details.message ?? details.detail ?? body).replace(/<[^<>]{1,200}>/g, " "), 400)
+  // OpenRouter wraps the error of the provider behind it.
+  const raw = isRecord(details.metadata) ? details.metadata.raw : undefined
+  const inner = raw && (detailsOf(typeof raw === "string" ? (parseJson(raw) ?? raw) : raw).message ?? raw)
+  const words = [details.message ?? details.detail ?? body, ...(inner ? [inner] : [])].map(textOf).join(": ")
+  const said = oneLine(words.replace(/<[^<>]{1,200}>/g, " "), 400)
   const message = `The provider ${given ? `answered ${given}` : "reported an error"}${said ? `: ${said}` : ""}`.replace(
     /[^.!?…]$/,
     "$&.",
@@ -81,21 +97,25 @@ export const classifyError = ({ status: given, headers = {}, body }: ProviderErr
   if (BILLING.test(whole)) return later("billing")
   if (status === 402) return later(headers["retry-after"] ? "rate_limit" : "billing")
   if (status === 429) return later("rate_limit")
-  if (OVERFLOW.test(whole)) return new Partial({ reason: "context_overflow", message })
-  if (status === 401 || status === 403)
+  if (BAD_CALL.test(whole)) return new Partial({ reason: "malformed_call", message })
+  // Groq's 413 is for a request over the plan's tokens a minute. There too, only a shorter one can pass.
+  if (status === 413 || OVERFLOW.test(whole)) return new Partial({ reason: "context_overflow", message })
+  if (status === 401 || status === 403 || (status === 400 && BAD_KEY.test(whole)))
     return new InitFailed({ reason: "auth", message: `${message} Check the API key.` })
-  if (status === 404)
+  if (status === 404 || (status === 400 && BAD_MODEL.test(whole)))
     return new InitFailed({ reason: "model", message: `${message} Check the model's name and the base URL.` })
   if (status === 408) return later("timeout")
   if (status === 503 || status === 529) return later("overloaded")
-  return status >= 500 ? later("server_error") : new Partial({ reason: "rejected", message })
+  const mayPass = status >= 500 || status === 409 || headers["x-should-retry"] === "true"
+  return mayPass ? later("server_error") : new Partial({ reason: "rejected", message })
 }
 
-/** A request that got no answer, or a connection that broke. */
-export const classifyTransport = (error: unknown, url: URL): Failure => {
+/** A request that got no answer, or a connection that broke. A host that `hasAnswered` before does exist. */
+export const classifyTransport = (error: unknown, url: URL, hasAnswered = false): Failure => {
   const code = errorCode(error) ?? ""
   const cause = oneLine(messageOf(error), 200) || code
-  if (code === "ENOTFOUND") return badConfig(`A host does not exist (${cause}). Check the base URL and any proxy.`)
+  if (code === "ENOTFOUND" && !hasAnswered)
+    return badConfig(`A host does not exist (${cause}). Check the base URL and any proxy.`)
   if (/CERT|SELF_SIGNED|UNABLE_TO_|ERR_TLS|ERR_SSL|EPROTO|INVALID_(CA|PURPOSE)/.test(code))
     return new InitFailed({
       reason: "tls",

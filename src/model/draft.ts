@@ -7,8 +7,8 @@ export interface DraftCall {
   arguments: string
 }
 
-/** How a reply says that it ended, in no dialect's words. */
-export type Ending = "stop" | "tool_calls" | "cap" | "refusal" | "unknown"
+/** How a reply says that it ended, in no dialect's words. `cap` is the output's limit, and `full` the window's. */
+export type Ending = "stop" | "tool_calls" | "cap" | "full" | "bad_call" | "refusal" | "unknown"
 
 /** What an object costs beyond its text, so that a flood of empty ones meets the size limit too. */
 const PART_CHARS = 256
@@ -28,11 +28,18 @@ export class Draft {
   answer: string | undefined
   /** Grows with every piece of content, and not with keep-alives. */
   size = 0
+  /** A thinking or tool block is open. A provider may work on one for minutes, and send only keep-alives. */
+  isBlockOpen = false
+  /** How many reads came while one was. */
+  pulses = 0
+  /** Why the provider refused, if it says. */
+  refusalCategory: string | undefined
   private freshText = ""
 
   addText(text: string): void {
     this.freshText += text
     this.size += text.length
+    if (text) this.isBlockOpen = false
   }
 
   /** Counts content that a reader keeps for itself, or drops. */
@@ -57,6 +64,7 @@ export class Draft {
     if (this.ending === "refusal") return
     this.endingWord = word
     this.ending = ending ?? "unknown"
+    this.isBlockOpen = false
   }
 
   takeText(): string {

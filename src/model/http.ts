@@ -18,6 +18,8 @@ export interface HttpRequest {
   readonly headers: Readonly<Record<string, string>>
   /** With a body it is a POST. */
   readonly body?: Uint8Array
+  /** Whether this host has answered an earlier request. */
+  readonly hasAnswered?: boolean
 }
 
 const MAX_REDIRECTS = 3
@@ -59,14 +61,16 @@ export const readSmallBody = (response: HttpClientResponse): Effect.Effect<unkno
 /** A 2xx response, or the failure that any other outcome stands for. */
 export const send = Effect.fnUntraced(function* (
   client: HttpClient.HttpClient,
-  { url: first, headers, body }: HttpRequest,
+  { url: first, headers, body, hasAnswered }: HttpRequest,
 ): Effect.fn.Return<HttpClientResponse, Failure> {
   const options = { headers: { "user-agent": `hermes-headless/${VERSION}`, ...headers } }
   for (let url = first, redirects = 0; ; redirects++) {
     const request = body
       ? HttpClientRequest.post(url, { ...options, body: HttpBody.uint8Array(body, "application/json") })
       : HttpClientRequest.get(url, options)
-    const response = yield* Effect.mapError(client.execute(request), ({ cause }) => classifyTransport(cause, first))
+    const response = yield* Effect.mapError(client.execute(request), ({ cause }) =>
+      classifyTransport(cause, first, hasAnswered),
+    )
     const { status } = response
     if (status < 300) return response
     const text = yield* readSmallBody(response)

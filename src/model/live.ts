@@ -1,28 +1,31 @@
 import type { NonEmptyReadonlyArray } from "effect/Array"
 import * as Effect from "effect/Effect"
+import { isLoopback, windowOf } from "../config/endpoint.ts"
 import { Events, type RunEvent, type Setback } from "../domain/events.ts"
 import type { Failure } from "../domain/failure.ts"
-import type { ToolCall } from "../domain/message.ts"
-import { randomHex } from "../domain/random.ts"
 import { countCodePoints } from "../domain/text.ts"
 import type { ModelService, Prompt, Reply } from "./model.ts"
 import type { Provider } from "./provider.ts"
+import type { Persistence } from "./retry.ts"
 import { withRetries } from "./retry.ts"
 
 const callsForFallback = (failure: Failure): boolean =>
   failure._tag === "RateLimited" || failure.reason === "auth" || failure.reason === "model"
 
-/** The Model over real providers: the first one, and its fallbacks in order. */
-export const liveModel = ([first, ...fallbacks]: NonEmptyReadonlyArray<Provider>, retries: number): ModelService => {
-  let provider = first
-  let usedIds: Set<string> | undefined
+const DEFAULT_RETRIES = 3
 
-  /** Servers leave out ids and names, reuse ids, and send nothing for "no arguments". */
-  const tidy = (call: ToolCall, used: Set<string>): ToolCall => {
-    const id = call.id && !used.has(call.id) ? call.id : `call_${randomHex(12)}`
-    used.add(id)
-    return { id, name: call.name || "unknown", arguments: call.arguments.trim() || "{}" }
-  }
+/** The last provider is waited for, unless the user set a number. A local server that is down won't come up by itself. */
+const persistenceAt = ({ endpoint }: Provider, isLast: boolean, retries: number | undefined): Persistence => ({
+  retries: retries ?? DEFAULT_RETRIES,
+  waitsOut:
+    isLast && retries === undefined
+      ? ["overloaded", "server_error", ...(isLoopback(endpoint.url) ? [] : (["connection"] as const))]
+      : [],
+})
+
+/** The Model over real providers: the first one, and its fallbacks in order. */
+export const liveModel = (providers: NonEmptyReadonlyArray<Provider>, retries: number | undefined): ModelService => {
+  let inUse = providers[0]
 
   const complete = Effect.fnUntraced(function* (
     prompt: Prompt,
@@ -41,27 +44,29 @@ export const liveModel = ([first, ...fallbacks]: NonEmptyReadonlyArray<Provider>
         streamed = 0
         return delivered
       })
-    const ask = (): Effect.Effect<Reply, Failure, Events> =>
-      withRetries(provider.attempt(prompt, onText), retries, (failure, attempt, delayMs) =>
-        announce(failure, (setback) => ({ _tag: "Retrying", attempt, delayMs, ...setback })),
+    const ask = (provider: Provider): Effect.Effect<Reply, Failure, Events> => {
+      const next = providers[providers.indexOf(provider) + 1]
+      return withRetries(
+        provider.attempt(prompt, onText),
+        persistenceAt(provider, !next, retries),
+        (failure, attempt, delayMs) =>
+          announce(failure, (setback) => ({ _tag: "Retrying", attempt, delayMs, ...setback })),
       ).pipe(
         Effect.catchAll((failure) => {
-          const next = callsForFallback(failure) ? fallbacks.shift() : undefined
-          if (!next) return Effect.fail(failure)
-          provider = next
-          const { model, provider: name } = next.endpoint
+          if (!next || !callsForFallback(failure)) return Effect.fail(failure)
+          // Another agent's call may have moved on already. This one then follows it, and uses up no further fallback.
+          if (inUse === provider) inUse = next
+          const successor = inUse
+          const { model, provider: name } = successor.endpoint
           return Effect.flatMap(
             announce(failure, (setback) => ({ _tag: "FellBack", model, provider: name, ...setback })),
-            ask,
+            () => ask(successor),
           )
         }),
       )
-
-    usedIds ??= new Set(prompt.messages.flatMap((message) => (message.role === "tool" ? message.callId : [])))
-    const used = usedIds
-    const reply = yield* ask()
-    return { ...reply, message: { ...reply.message, calls: reply.message.calls.map((call) => tidy(call, used)) } }
+    }
+    return yield* ask(inUse)
   })
 
-  return { complete, canSee: () => true, contextLength: () => provider.endpoint.contextLength }
+  return { complete, canSee: () => inUse.endpoint.canSee, contextLength: () => windowOf(inUse.endpoint) }
 }

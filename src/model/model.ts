@@ -18,7 +18,7 @@ export interface Prompt {
 export interface Reply {
   readonly message: AssistantMessage
   readonly usage: Usage
-  /** The token cap fell inside a tool call. The message then has no calls, and is not a finished reply. */
+  /** The token cap fell inside a tool call, or a summary. The message then has no calls, and is not a finished reply. */
   readonly isCutInCall: boolean
 }
 

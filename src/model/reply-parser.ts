@@ -73,7 +73,10 @@ export const makeReplyParser = (draft: Draft, reader: Reader): ReplyParser => {
   }
 
   return {
-    feed: (bytes) => feedText(decoder.write(bytes)),
+    feed: (bytes) => {
+      feedText(decoder.write(bytes))
+      if (draft.isBlockOpen) draft.pulses++
+    },
     end: () => {
       feedText(decoder.end())
       if (kind === "json") take(json, false, reader.whole)

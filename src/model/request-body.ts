@@ -1,7 +1,8 @@
 import { digestOf } from "../domain/digest.ts"
 import { toJson } from "../domain/json.ts"
 import type { AssistantMessage, Message, ToolMessage, UserMessage } from "../domain/message.ts"
-import { type Call, type Dialect, isClaude } from "./dialects/dialect.ts"
+import { type Call, type Dialect, isClaude, takesThinkingBudget } from "./dialects/dialect.ts"
+import type { Omissions } from "./omissions.ts"
 
 export interface RequestBody {
   /** Valid until the next body is built. */
@@ -9,6 +10,8 @@ export interface RequestBody {
   /** What reasoning data must be marked with to go back in a request like this one. */
   readonly origin: string
 }
+
+export type BodyBuilder = (call: Call) => RequestBody
 
 type Group = AssistantMessage | Array<ToolMessage | UserMessage>
 
@@ -26,10 +29,10 @@ const groupsOf = (messages: ReadonlyArray<Message>): Array<Group> => {
   return groups
 }
 
-/** Claude signs its thinking together with the prompt before it, so it is good only while that stays the same. */
+/** A newer Claude signs its thinking together with the prompt before it, so it is good only while that stays the same. */
 const originOf = ({ endpoint, prompt }: Call): string => {
   const source = `${endpoint.dialect} ${endpoint.url.origin} ${endpoint.model}`
-  if (endpoint.dialect !== "anthropic_messages" && !isClaude(endpoint)) return source
+  if ((endpoint.dialect !== "anthropic_messages" && !isClaude(endpoint)) || takesThinkingBudget(endpoint)) return source
   const firstReply = prompt.messages.findIndex(({ role }) => role === "assistant")
   const opening = prompt.messages.slice(0, firstReply === -1 ? undefined : firstReply).map(({ content }) => content)
   return `${source} ${digestOf(JSON.stringify([prompt.system, prompt.tools, opening]))}`
@@ -39,7 +42,7 @@ const originOf = ({ endpoint, prompt }: Call): string => {
  * Builds request bodies in one growing buffer. A history only grows, so all but its last few messages are already
  * there from the request before: the work for a step does not depend on how many came before it.
  */
-export const makeBodyBuilder = (dialect: Dialect): ((call: Call) => RequestBody) => {
+export const makeBodyBuilder = (dialect: Dialect, sendable: Omissions["sendable"]): BodyBuilder => {
   let buffer = Buffer.allocUnsafe(16 * 1024)
   let length = 0
   let settled:
@@ -75,8 +78,11 @@ export const makeBodyBuilder = (dialect: Dialect): ((call: Call) => RequestBody)
     const groups = groupsOf(messages.slice(settled.messages.length))
     for (const [at, group] of groups.entries()) {
       const isRecent = at >= groups.length - MARKED_GROUPS
-      if (Array.isArray(group)) writeItems(dialect.inputs(group, isRecent, call))
-      else writeItems(dialect.reply(group, group.reasoning?.origin === origin ? group.reasoning.data : undefined, call))
+      if (Array.isArray(group)) writeItems(dialect.inputs(group.map(sendable), isRecent, call))
+      else {
+        const { reasoning } = sendable(group)
+        writeItems(dialect.reply(group, reasoning?.origin === origin ? reasoning.data : undefined, call))
+      }
       if (isRecent) continue
       settled.messages.push(...[group].flat())
       settled.length = length

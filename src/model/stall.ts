@@ -8,7 +8,7 @@ const TICK_MS = 200
 const LINGER_MS = 3000
 
 /**
- * Fails once the draft has not grown for `limitMs`, and succeeds if the reply is over but its stream stays open.
+ * Fails once the draft has shown no life for `limitMs`, and succeeds if the reply is over but its stream stays open.
  * Time spent waiting for our own reader is not the provider's.
  */
 export const watchForStall = Effect.fnUntraced(function* (
@@ -16,12 +16,13 @@ export const watchForStall = Effect.fnUntraced(function* (
   limitMs: number,
   isHeldUp: () => boolean,
 ): Effect.fn.Return<void, RateLimited> {
-  let size = draft.size
+  const life = (): number => draft.size + draft.pulses
+  let seen = life()
   let quietSince = yield* Clock.currentTimeMillis
   while (!draft.isClosed) {
     yield* Effect.sleep(Math.min(TICK_MS, limitMs))
     const now = yield* Clock.currentTimeMillis
-    if (draft.size !== size || isHeldUp()) [size, quietSince] = [draft.size, now]
+    if (life() !== seen || isHeldUp()) [seen, quietSince] = [life(), now]
     if (draft.ending !== undefined && now - quietSince >= Math.min(limitMs, LINGER_MS)) return
     if (now - quietSince >= limitMs)
       return yield* new RateLimited({

@@ -51,7 +51,9 @@ export const makeBudgetKeeper = (budgets: Budgets, tally: Readonly<Tally>): Budg
   return {
     check: Effect.flatMap(spent, (used): Effect.Effect<void, Failure> => {
       if (limits.cost < Infinity && tally.hasUnpricedUsage)
-        return badConfig("The provider reported no cost, so the cost budget can't be kept. Set model.pricing.")
+        return badConfig(
+          "The cost of a reply is unknown, so the cost budget can't be kept. The provider must report its usage, and the model needs a price (model.pricing).",
+        )
       const kind = KINDS.find((each) => used[each] >= limits[each])
       return kind ? exceeded(kind, budgets) : Effect.void
     }),

@@ -2,29 +2,12 @@ import * as Effect from "effect/Effect"
 import type { Failure } from "../domain/failure.ts"
 import { compacted, note } from "../domain/history.ts"
 import type { Message } from "../domain/message.ts"
+import { CHARS_PER_TOKEN, estimateTokens, textOf } from "../domain/message.ts"
 import { clip } from "../domain/text.ts"
+import { opensCall } from "../model/call-markup.ts"
 import type { Prompt, Reply } from "../model/model.ts"
 
-/** On the safe side for code and logs, which run denser than prose. */
-const CHARS_PER_TOKEN = 3
-const IMAGE_TOKENS = 1500
 const SUMMARY_ATTEMPTS = 3
-
-export const charsToTokens = (chars: number): number => Math.ceil(chars / CHARS_PER_TOKEN)
-
-const textOf = (message: Message): string =>
-  message.role === "assistant"
-    ? [message.content, ...message.calls.map((call) => `${call.name} ${call.arguments}`)].join("\n")
-    : message.content
-
-export const estimateTokens = (messages: ReadonlyArray<Message>): number =>
-  messages.reduce(
-    (sum, message) =>
-      sum +
-      charsToTokens(textOf(message).length) +
-      (message.role === "user" ? (message.images?.length ?? 0) * IMAGE_TOKENS : 0),
-    0,
-  )
 
 export interface CompactionPlan {
   readonly older: ReadonlyArray<Message>
@@ -67,7 +50,25 @@ const transcriptOf = (messages: ReadonlyArray<Message>, chars: number): string =
   return clip(texts.map((text) => clip(text, Math.max(share, 200))).join("\n"), chars)
 }
 
-/** Asks for a summary in a call without tools, with a shorter transcript each time that it is refused as too long. */
+/** Failures that are the summary's own, and say nothing of how the next step will fare. */
+const BAD_SUMMARY: ReadonlyArray<Failure["reason"]> = [
+  "empty_reply",
+  "output_limit",
+  "stream_cut",
+  "refusal",
+  "rejected",
+  "malformed_call",
+  "context_overflow",
+  "server_error",
+  "overloaded",
+  "timeout",
+  "connection",
+]
+
+/**
+ * Asks for a summary in a call without tools, with a shorter transcript each time that it is refused as too long.
+ * Where no whole summary comes, an excerpt of every step stands in for what is missing.
+ */
 export const summarize = <R>(
   messages: ReadonlyArray<Message>,
   windowTokens: number,
@@ -82,10 +83,17 @@ export const summarize = <R>(
       () => attempt(number + 1),
     )
   }
-  const maxChars = Math.floor((windowTokens * CHARS_PER_TOKEN) / 5)
-  // A model may answer with a tool call although it was offered none; the transcript's two ends then stand in.
-  return Effect.map(
-    attempt(1),
-    ({ message }) => clip(message.content.trim(), maxChars) || transcriptOf(messages, Math.floor(maxChars / 2)),
+  const half = Math.floor((windowTokens * CHARS_PER_TOKEN) / 10)
+  const excerpt = (): string => transcriptOf(messages, half)
+  return attempt(1).pipe(
+    Effect.map(({ message, isCutInCall: isCut }) => {
+      // A model may go on with the task, and call a tool although it was offered none.
+      const notes = message.calls.length > 0 || opensCall(message.content) ? "" : message.content.trim()
+      return notes && !isCut ? clip(notes, 2 * half) : `${clip(notes, half)}\n${excerpt()}`.trim()
+    }),
+    Effect.catchIf(
+      ({ reason }) => BAD_SUMMARY.includes(reason),
+      () => Effect.sync(excerpt),
+    ),
   )
 }

@@ -1,83 +1,76 @@
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import { Events } from "../domain/events.ts"
 import type { Failure } from "../domain/failure.ts"
-import type { History } from "../domain/history.ts"
 import type { ToolSpec, UserMessage } from "../domain/message.ts"
-import { totalTokens } from "../domain/usage.ts"
-import { Model, type Prompt, type Reply } from "../model/model.ts"
-import { charsToTokens, estimateTokens, planCompaction, summarize } from "./compaction.ts"
+import { opensCall } from "../model/call-markup.ts"
+import type { Model, Reply } from "../model/model.ts"
+import type { TurnServices } from "../tools/tool.ts"
+import { tidyCalls } from "./calls/tidy.ts"
+import type { Written } from "./calls/written.ts"
+import type { Gate } from "./gates/gate.ts"
+import type { WindowPlan } from "./window.ts"
+import { withinWindow } from "./window.ts"
+
+/** A reply, with the calls that it wrote as text among its calls. */
+export interface Understood extends Reply {
+  /** What is wrong with a call that it wrote as text. */
+  readonly malformed?: string | undefined
+}
 
 export interface Conversation {
   readonly say: (message: UserMessage) => void
-  /** The model's next reply. The history is compacted first if it is near the window, or refused as too long. */
-  readonly ask: Effect.Effect<Reply, Failure>
+  readonly ask: Effect.Effect<Understood, Failure, TurnServices>
 }
 
-const COMPACT_AT = 0.8
-/** The share of the window that recent steps may keep. After a second refusal they go too. */
-const KEPT_SHARE = 0.25
-const SMALLEST_WINDOW = 4000
+export interface ConversationPlan extends WindowPlan {
+  readonly gates: ReadonlyArray<Gate>
+}
 
-const isOverflow = (failure: Failure): boolean => failure.reason === "context_overflow"
+const written = Effect.promise(() => import("./calls/written.ts"))
+
+/** An answer in the shape that the caller asked for is an answer, whatever else it looks like. */
+const fitsSchema = (text: string, gates: ReadonlyArray<Gate>): Effect.Effect<boolean, Failure, TurnServices> =>
+  Effect.exists(
+    gates.filter(({ reason }) => reason === "schema"),
+    (gate) => Effect.map(gate.check({ text }), Either.isRight),
+  )
 
 export const openConversation = Effect.fnUntraced(function* (
-  start: {
-    readonly system: string
-    readonly history: History
-    readonly mayCompact: boolean
-    readonly agent?: string | undefined
-  },
+  plan: ConversationPlan,
   tools: ReadonlyArray<ToolSpec>,
   checkBudget: Effect.Effect<void, Failure>,
 ): Effect.fn.Return<Conversation, never, Model | Events> {
-  const [model, events] = [yield* Model, yield* Events]
-  const { system, history, mayCompact, agent } = start
-  const fixedTokens = charsToTokens(system.length + JSON.stringify(tools).length)
-  /** The provider's last count, and how many of the messages it covers. */
-  let counted = { tokens: fixedTokens, messages: 0 }
-  const tokens = (): number => counted.tokens + estimateTokens(history.messages.slice(counted.messages))
-  /** What a refusal showed the real window to be at most. */
-  let provenLimit = Infinity
-  const window = (): number => Math.min(model.contextLength(), provenLimit)
+  const { emit, tally } = yield* Events
+  const { history, gates, agent = "" } = plan
+  const nextReply = yield* withinWindow(plan, tools, checkBudget)
+  const isUsed = (id: string): boolean => history.callIds.has(id) || tally.callIds.has(id)
 
-  const complete = (prompt: Prompt): Effect.Effect<Reply, Failure, Events> =>
-    Effect.flatMap(Effect.zipRight(checkBudget, events.delivered), () =>
-      model.complete({ ...prompt, agent }, checkBudget),
-    )
-
-  /** Gives false if no more than `leastGain` tokens are to be gained. */
-  const compact = Effect.fnUntraced(function* (keptShare: number, leastGain: number) {
-    const plan = planCompaction(history.messages, window() * keptShare)
-    if (!mayCompact || plan.gain <= leastGain) return false
-    const summary = yield* summarize(plan.older, window(), complete)
-    counted = { tokens: fixedTokens, messages: 0 }
-    events.emit({ _tag: "Compacted", summary, kept: plan.kept })
-    return true
-  })
-
-  const askWithin = (keptShares: ReadonlyArray<number>): Effect.Effect<Reply, Failure, Events> =>
-    Effect.catchIf(complete({ system, messages: history.messages, tools, purpose: "step" }), isOverflow, (overflow) =>
-      Effect.gen(function* () {
-        provenLimit = Math.min(provenLimit, Math.max(tokens(), SMALLEST_WINDOW))
-        for (const [at, share] of keptShares.entries())
-          if (yield* compact(share, 0)) return yield* askWithin(keptShares.slice(at + 1))
-        return yield* overflow
-      }),
-    )
+  const callsIn = ({
+    message: { calls, content },
+    isCutInCall,
+  }: Reply): Effect.Effect<Written, Failure, TurnServices> =>
+    calls.length > 0 || isCutInCall || tools.length === 0 || !opensCall(content)
+      ? Effect.succeed(Either.right(calls))
+      : Effect.if(fitsSchema(content, gates), {
+          onTrue: () => Effect.succeed(Either.right(calls)),
+          onFalse: () => Effect.map(written, ({ writtenCalls }) => writtenCalls(content, tools)),
+        })
 
   const ask = Effect.gen(function* () {
-    if (tokens() > window() * COMPACT_AT)
-      yield* compact(KEPT_SHARE, Math.min(window(), estimateTokens(history.messages)) / 10)
-    const reply = yield* askWithin([KEPT_SHARE, 0])
-    const { message } = reply
-    if (reply.usage.input + reply.usage.cache_read > 0)
-      counted = { tokens: totalTokens(reply.usage), messages: history.messages.length + 1 }
-    events.emit({ _tag: "Replied", message, finished: !reply.isCutInCall })
-    return reply
-  }).pipe(Effect.provideService(Events, events))
+    const reply = yield* nextReply
+    const found = yield* callsIn(reply)
+    const calls = tidyCalls(
+      Either.getOrElse(found, () => []),
+      tools,
+      isUsed,
+      `${agent} ${history.callIds.size}`,
+    )
+    // Markup stays in the text: a server that can't read calls may not write them into the next prompt either.
+    const message = { ...reply.message, calls }
+    emit({ _tag: "Replied", message, finished: !reply.isCutInCall })
+    return { ...reply, message, malformed: Either.isLeft(found) ? found.left : undefined }
+  })
 
-  return {
-    ask,
-    say: (message) => events.emit({ _tag: "Said", message }),
-  }
+  return { ask, say: (message) => emit({ _tag: "Said", message }) }
 })

@@ -25,10 +25,22 @@ export interface TurnPlan {
   readonly agent?: string | undefined
 }
 
-const MAX_CUT_CALLS = 2
+const SECOND_CHANCES = 2
 const SMALLER_PIECES =
   "Your reply hit the token cap inside a tool call, so none of its calls ran. Work in smaller pieces, " +
   "such as a short file that you extend with patch."
+
+const callAgain = (problem: string): string =>
+  `Your reply holds a tool call written as text, and it did not run. ${problem} ` +
+  "Send the call again, whole, and end your reply with it. To quote such markup in an answer, put it in a code fence."
+
+const unusableCalls = (malformed: string | undefined): Partial =>
+  malformed
+    ? new Partial({
+        reason: "malformed_call",
+        message: `The model kept writing a tool call that can't be run. ${malformed}`,
+      })
+    : new Partial({ reason: "output_limit", message: "The model's token cap kept cutting its tool calls short." })
 
 /** The history follows the events, as the record does, so a turn that is cut short leaves the same in both. */
 const remembering = <A, E, R>(work: Effect.Effect<A, E, R>, history: History): Effect.Effect<A, E, R | Events> =>
@@ -47,21 +59,18 @@ export const turn = Effect.fnUntraced(
     const judge = makeGatekeeper(plan.gates)
     const checkForLoop = makeLoopDetector()
     const tell = (remark: string | undefined): void => void (remark && conversation.say(note(remark)))
-    let cutCalls = 0
+    let failedCalls = 0
 
     conversation.say(plan.opening)
     while (true) {
       yield* budget.check
       tell(yield* budget.warning)
-      const { message, isCutInCall } = yield* conversation.ask
-      cutCalls = isCutInCall ? cutCalls + 1 : 0
+      const { message, isCutInCall, malformed } = yield* conversation.ask
+      failedCalls = isCutInCall || malformed ? failedCalls + 1 : 0
 
-      if (cutCalls > MAX_CUT_CALLS)
-        return yield* new Partial({
-          reason: "output_limit",
-          message: "The model's token cap kept cutting its tool calls short.",
-        })
+      if (failedCalls > SECOND_CHANCES) return yield* unusableCalls(malformed)
       if (isCutInCall) tell(SMALLER_PIECES)
+      else if (malformed) tell(callAgain(malformed))
       else if (message.calls.length > 0) {
         tell(yield* checkForLoop(yield* toolbox.runAll(message.calls)))
       } else {

@@ -183,6 +183,8 @@ test.each([
   [[{ content: "a" }], "mystery", "stream_cut"],
   [[{ content: "a" }], "tool_calls", "stream_cut"],
   [[{ content: "a" }], "error", "server_error"],
+  [[{ content: "a" }], "model_length", "context_overflow"],
+  [[], "MALFORMED_FUNCTION_CALL", "malformed_call"],
   [[{ refusal: "No." }], "stop", "refusal"],
   [[{ reasoning_content: "hm" }], "stop", "empty_reply"],
   [

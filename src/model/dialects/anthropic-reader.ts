@@ -21,7 +21,9 @@ const Block = Schema.Struct({
   input: Schema.optional(Schema.Unknown),
 })
 
-const Reply = Schema.Struct({ content: maybe(Schema.Array(Block)), stop_reason: MaybeText, usage: maybe(Counts) })
+const stop = { stop_reason: MaybeText, stop_details: maybe(Schema.Struct({ category: MaybeText })) }
+
+const Reply = Schema.Struct({ content: maybe(Schema.Array(Block)), ...stop, usage: maybe(Counts) })
 const isReply = Schema.is(Reply)
 
 const isEvent = Schema.is(
@@ -30,7 +32,7 @@ const isEvent = Schema.is(
     index: MaybeCount,
     message: maybe(Reply),
     content_block: maybe(Block),
-    delta: maybe(Schema.Struct({ ...pieces, partial_json: MaybeText, stop_reason: MaybeText })),
+    delta: maybe(Schema.Struct({ ...pieces, partial_json: MaybeText, ...stop })),
     usage: maybe(Counts),
   }),
 )
@@ -52,7 +54,7 @@ const ENDINGS = new Map<string, Ending>([
   ["stop_sequence", "stop"],
   ["tool_use", "tool_calls"],
   ["max_tokens", "cap"],
-  ["model_context_window_exceeded", "cap"],
+  ["model_context_window_exceeded", "full"],
   ["refusal", "refusal"],
 ])
 
@@ -102,6 +104,7 @@ export const anthropicReader = (draft: Draft): Reader => {
     draft.countPart()
     blocks.push(block)
     byIndex.set(index, block)
+    draft.isBlockOpen = start.type !== "text"
     if (start.type === "text") addText(block, start.text ?? "")
   }
 
@@ -109,6 +112,7 @@ export const anthropicReader = (draft: Draft): Reader => {
     reply.content?.forEach(open)
     addCounts(reply.usage)
     stopReason = reply.stop_reason
+    draft.refusalCategory = reply.stop_details?.category ?? undefined
   }
 
   const close = (): void => {
@@ -136,7 +140,9 @@ export const anthropicReader = (draft: Draft): Reader => {
         block.hasFragments = true
       }
     }
+    if (type === "content_block_stop") draft.isBlockOpen = false
     if (type === "message_delta") {
+      draft.refusalCategory ??= delta?.stop_details?.category ?? undefined
       stopReason = delta?.stop_reason ?? stopReason
       addCounts(json.usage)
     }

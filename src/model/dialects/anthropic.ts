@@ -10,24 +10,22 @@ import { digestOf } from "../../domain/digest.ts"
 import { inputOf } from "../../domain/history.ts"
 import type { AssistantMessage } from "../../domain/message.ts"
 import { anthropicReader, isLayout, type Layout } from "./anthropic-reader.ts"
-import { type Call, type Dialect, type Inputs, providerEffort, safeName } from "./dialect.ts"
+import type { Call, Dialect, Inputs } from "./dialect.ts"
+import { CLAUDE_MAX_TOKENS, isClaude, safeName, takesThinkingBudget, withAllCalls } from "./dialect.ts"
 
 type Fields = Omit<MessageCreateParamsStreaming, "messages">
 type InputBlock = TextBlockParam | ImageBlockParam | ToolResultBlockParam
 
 const DEFAULT_MAX_TOKENS = 32_000
 const CACHE_MARK = { cache_control: { type: "ephemeral" } } as const
-/** Models before 4.6 take a token budget for thinking; later ones refuse it. */
-const TAKES_BUDGET = /claude-(3|(opus|sonnet|haiku)-4([-.][015](?!\d)|-\d{8}|$))/
 const BUDGETS = { minimal: 1024, low: 4000, medium: 10_000, high: 16_000, xhigh: 24_000, max: 28_000 }
 
 const callId = (id: string): string => (/^[\w-]{1,64}$/.test(id) ? id : digestOf(id))
 
-const thinking = ({ endpoint, effort }: Call, maxTokens: number): Pick<Fields, "thinking" | "output_config"> => {
-  if (effort === undefined) return {}
-  const level = providerEffort(effort)
+const thinking = ({ endpoint, effort: level }: Call, maxTokens: number): Pick<Fields, "thinking" | "output_config"> => {
+  if (level === undefined) return {}
   if (level === "none") return { thinking: { type: "disabled" } }
-  if (TAKES_BUDGET.test(endpoint.model))
+  if (takesThinkingBudget(endpoint))
     return {
       thinking: {
         type: "enabled",
@@ -39,26 +37,31 @@ const thinking = ({ endpoint, effort }: Call, maxTokens: number): Pick<Fields, "
 
 const fields = (call: Call): Fields => {
   const { system, tools } = call.prompt
-  const maxTokens = call.endpoint.maxTokens ?? DEFAULT_MAX_TOKENS
+  const { endpoint } = call
+  const maxTokens = endpoint.maxTokens ?? (isClaude(endpoint) ? CLAUDE_MAX_TOKENS : DEFAULT_MAX_TOKENS)
+  // Without it a call's arguments come all at once, after minutes for a long file. Other hosts refuse the field.
+  const eager_input_streaming = endpoint.url.hostname === "api.anthropic.com" || undefined
   return {
-    model: call.endpoint.model,
+    model: endpoint.model,
     stream: true,
     max_tokens: maxTokens,
     ...thinking(call, maxTokens),
     tools: tools.length
-      ? tools.map(({ name, description, parameters }) => ({ name, description, input_schema: parameters }))
+      ? tools.map(({ name, description, parameters }) => ({
+          name,
+          description,
+          input_schema: parameters,
+          eager_input_streaming,
+        }))
       : undefined,
     system: [{ type: "text", text: system, ...CACHE_MARK }],
   }
 }
 
 const reply = (message: AssistantMessage, data: unknown): Array<MessageParam> => {
-  const plain: Layout = [
-    { type: "text", text: message.content },
-    ...message.calls.map(() => ({ type: "tool_use" }) as const),
-  ]
+  const layout: Layout = isLayout(data) ? data : [{ type: "text", text: message.content }]
   const calls = message.calls.values()
-  const content = (isLayout(data) ? data : plain).flatMap((block): Array<ContentBlockParam> => {
+  const content = withAllCalls(layout, message, { type: "tool_use" }).flatMap((block): Array<ContentBlockParam> => {
     if (block.type !== "tool_use") return block.type === "text" && block.text.trim() === "" ? [] : [block]
     const { value: call } = calls.next()
     return call ? [{ type: "tool_use", id: callId(call.id), name: safeName(call), input: inputOf(call) ?? {} }] : []
@@ -68,22 +71,16 @@ const reply = (message: AssistantMessage, data: unknown): Array<MessageParam> =>
 
 const inputs = (messages: Inputs, isCacheMarked: boolean): Array<MessageParam> => {
   const blocks = messages.flatMap((message): Array<InputBlock> => {
-    if (message.role === "tool")
-      return [
-        {
-          type: "tool_result",
-          tool_use_id: callId(message.callId),
-          content: message.content,
-          is_error: message.isError,
-        },
-      ]
     const images = (message.images ?? []).map(
       (image): ImageBlockParam => ({
         type: "image",
         source: { type: "base64", media_type: image.mediaType, data: image.base64 },
       }),
     )
-    return [...images, { type: "text", text: message.content }]
+    const text: Array<TextBlockParam> = message.content ? [{ type: "text", text: message.content }] : []
+    if (message.role === "user") return [...images, ...text]
+    const content = images.length ? [...text, ...images] : message.content
+    return [{ type: "tool_result", tool_use_id: callId(message.callId), content, is_error: message.isError }]
   })
   const content = blocks.map((block, at) =>
     isCacheMarked && at === blocks.length - 1 ? { ...block, ...CACHE_MARK } : block,

@@ -1,4 +1,4 @@
-import { isRecord } from "effect/Predicate"
+import { isRecord, isString } from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { parseObject } from "../../domain/json.ts"
 import type { Usage } from "../../domain/usage.ts"
@@ -22,6 +22,8 @@ const ChatUsage = Schema.Struct({
   cache_read_input_tokens: MaybeCount,
   cache_creation_input_tokens: MaybeCount,
   cost: Schema.optional(Schema.Unknown),
+  is_byok: maybe(Schema.Boolean),
+  cost_details: maybe(Schema.Struct({ upstream_inference_cost: MaybeCount })),
 })
 
 const CallFragment = Schema.Struct({
@@ -33,8 +35,10 @@ const CallFragment = Schema.Struct({
 
 const Detail = Schema.Record({ key: Schema.String, value: Schema.Unknown })
 
+const Part = Schema.Struct({ type: MaybeText, text: MaybeText, thinking: Schema.optional(Schema.Unknown) })
+
 const Delta = Schema.Struct({
-  content: maybe(Schema.Union(Schema.String, Schema.Array(Schema.Struct({ type: MaybeText, text: MaybeText })))),
+  content: maybe(Schema.Union(Schema.String, Schema.Array(Part))),
   refusal: MaybeText,
   reasoning_content: MaybeText,
   reasoning: Schema.optional(Schema.Unknown),
@@ -63,11 +67,14 @@ const isChunk = Schema.is(
 
 const ChatReasoning = Schema.Struct({
   content: Schema.optional(Schema.String),
+  /** Where it came, if not in `reasoning_content`. */
+  field: Schema.optional(Schema.Literal("reasoning", "reasoning_text", "content")),
   details: Schema.optional(Schema.Array(Detail)),
   /** Each call's `extra_content`. */
   extras: Schema.optional(Schema.Array(Schema.Unknown)),
 })
-export const isChatReasoning: (data: unknown) => data is typeof ChatReasoning.Type = Schema.is(ChatReasoning)
+type ChatReasoning = typeof ChatReasoning.Type
+export const isChatReasoning: (data: unknown) => data is ChatReasoning = Schema.is(ChatReasoning)
 
 const ENDINGS = new Map<string, Ending>([
   ["stop", "stop"],
@@ -76,7 +83,10 @@ const ENDINGS = new Map<string, Ending>([
   ["tool_calls", "tool_calls"],
   ["function_call", "tool_calls"],
   ["length", "cap"],
-  ["model_length", "cap"],
+  ["model_length", "full"],
+  ["model_context_window_exceeded", "full"],
+  ["malformed_function_call", "bad_call"],
+  ["function_call_filter: malformed_function_call", "bad_call"],
   ["content_filter", "refusal"],
 ])
 const FAILED_STATUS = new Map([
@@ -96,6 +106,20 @@ const usageOf = (usage: typeof ChatUsage.Type): Usage => {
   })
 }
 
+/** With the user's own key at OpenRouter, `cost` is its fee alone. */
+const reportedCost = ({ cost, is_byok, cost_details }: typeof ChatUsage.Type): number | undefined => {
+  const upstream = is_byok ? cost_details?.upstream_inference_cost : 0
+  return typeof cost === "number" && cost >= 0 && upstream != null ? cost + upstream : undefined
+}
+
+/** Mistral's thinking part holds text parts. */
+const thoughtIn = (thinking: unknown): string =>
+  [thinking]
+    .flat()
+    .map((part) => (isRecord(part) ? part.text : part))
+    .filter(isString)
+    .join("")
+
 /** The text of a chunk that holds text and nothing else. Nearly all do, and the full Schema is slow for them. */
 const plainText = (json: unknown): string | undefined => {
   if (!isRecord(json) || json.usage || json.x_groq || !Array.isArray(json.choices)) return undefined
@@ -114,7 +138,7 @@ export const chatReader = (draft: Draft): Reader => {
   const byId = new Map<string, DraftCall>()
   const extras = new Map<DraftCall, unknown>()
   const details: Array<Record<string, unknown>> = []
-  let reasoning: string | undefined
+  let thought: Pick<ChatReasoning, "content" | "field"> | undefined
 
   /** Servers omit, repeat and reuse both ids and indexes, so neither alone says which call a fragment belongs to. */
   const callFor = ({ id, index, function: part }: typeof CallFragment.Type): DraftCall | undefined => {
@@ -156,17 +180,25 @@ export const chatReader = (draft: Draft): Reader => {
     Object.assign(last, Object.fromEntries(Object.entries(detail).filter(([, value]) => value)), { [field]: joined })
   }
 
+  const addThought = (field: ChatReasoning["field"], text: string): void => {
+    thought = { field, content: (thought?.content ?? "") + draft.count(text) }
+    draft.isBlockOpen = true
+  }
+
   const addDelta = (delta: typeof Delta.Type): void => {
     if (typeof delta.content === "string") draft.addText(delta.content)
     for (const part of typeof delta.content === "string" ? [] : (delta.content ?? []))
       if (part.type === "text") draft.addText(part.text ?? "")
+      else if (part.type === "thinking") addThought("content", thoughtIn(part.thinking))
       else draft.count(JSON.stringify(part))
     if (delta.refusal) {
       draft.addText(delta.refusal)
       draft.end("refusal", "refusal")
     }
-    if (delta.reasoning_content) reasoning = (reasoning ?? "") + draft.count(delta.reasoning_content)
-    else draft.count(typeof delta.reasoning === "string" ? delta.reasoning : delta.reasoning_text)
+    if (delta.reasoning_content) addThought(undefined, delta.reasoning_content)
+    else if (isString(delta.reasoning) && delta.reasoning) addThought("reasoning", delta.reasoning)
+    else if (delta.reasoning_text) addThought("reasoning_text", delta.reasoning_text)
+    if (delta.reasoning_details?.length || delta.tool_calls?.length) draft.isBlockOpen = true
     delta.reasoning_details?.forEach(addDetail)
     delta.tool_calls?.forEach(addFragment)
   }
@@ -188,21 +220,23 @@ export const chatReader = (draft: Draft): Reader => {
     if (status) draft.failure ??= classifyError({ status, body: `the reply ended with "${word}"` })
     const usage = json.usage ?? choice?.usage ?? json.x_groq?.usage
     if (usage && (usage.prompt_tokens || usage.completion_tokens)) draft.usage = usageOf(usage)
-    if (typeof usage?.cost === "number" && usage.cost >= 0) draft.costUsd = usage.cost
+    if (usage) draft.costUsd = reportedCost(usage) ?? draft.costUsd
     return true
   }
 
   return {
     event,
     whole: event,
-    reasoning: (): typeof ChatReasoning.Type | undefined => {
+    reasoning: (): ChatReasoning | undefined => {
       // Claude refuses its own thinking back without the signature.
       const signed = details.filter(
         (each) => each.type !== "reasoning.text" || each.signature || !/anthropic/.test(String(each.format)),
       )
-      if (reasoning === undefined && signed.length === 0 && extras.size === 0) return undefined
+      // OpenRouter's `reasoning` only repeats the details.
+      const plain = details.length > 0 && thought?.field === "reasoning" ? undefined : thought
+      if (!plain && signed.length === 0 && extras.size === 0) return undefined
       return {
-        content: reasoning,
+        ...plain,
         details: signed.length ? signed : undefined,
         extras: extras.size ? draft.calls.map((call) => extras.get(call) ?? null) : undefined,
       }

@@ -6,24 +6,27 @@ import type {
   ChatCompletionMessageParam,
 } from "openai/resources/chat/completions"
 import type { Endpoint } from "../../config/endpoint.ts"
+import type { Quirks } from "../../config/presets.ts"
 import { digestOf } from "../../domain/digest.ts"
+import { note } from "../../domain/history.ts"
 import type { AssistantMessage } from "../../domain/message.ts"
+import type { ProviderEffort } from "../effort.ts"
 import { chatReader, isChatReasoning } from "./chat-reader.ts"
-import {
-  bearer,
-  type Call,
-  type Dialect,
-  dataUrl,
-  type Inputs,
-  isClaude,
-  providerEffort,
-  safeArguments,
-  safeName,
-} from "./dialect.ts"
+import type { Call, Dialect, Inputs } from "./dialect.ts"
+import { bearer, dataUrl, isClaude, safeArguments, safeName } from "./dialect.ts"
 
-type Fields = Omit<ChatCompletionCreateParamsStreaming, "messages"> & { reasoning?: { effort: string } }
+type EffortFields = {
+  reasoning_effort?: ProviderEffort
+  reasoning?: { effort: string }
+  thinking?: { type: "disabled" }
+}
+type Fields = Omit<ChatCompletionCreateParamsStreaming, "messages"> & EffortFields
 type CallParam = ChatCompletionMessageFunctionToolCall & { extra_content?: unknown }
-type ReplyParam = ChatCompletionAssistantMessageParam & { reasoning_content?: string; reasoning_details?: unknown }
+type ReplyParam = Omit<ChatCompletionAssistantMessageParam, "content"> & {
+  content: string | Array<object>
+  reasoning_content?: string
+  reasoning_details?: unknown
+}
 type MarkedText = ChatCompletionContentPartText & { cache_control: { type: "ephemeral" } }
 
 /** Gemini's documented stand-in for a call that another model made. */
@@ -35,19 +38,21 @@ const callId = (id: string, { quirks }: Endpoint): string => {
 }
 
 const text = (content: string, isCacheMarked: boolean, endpoint: Endpoint): string | Array<MarkedText> =>
-  isCacheMarked && endpoint.quirks.isOpenRouter && isClaude(endpoint)
+  isCacheMarked && endpoint.quirks.passesCacheMarks && isClaude(endpoint)
     ? [{ type: "text", text: content, cache_control: { type: "ephemeral" } }]
     : content
 
-const fields = ({ endpoint: { model, maxTokens, quirks }, effort, prompt }: Call): Fields => ({
+const effortFields = (effort: ProviderEffort, { isOpenRouter, hasThinkingSwitch }: Quirks): EffortFields => {
+  if (isOpenRouter) return { reasoning: { effort } }
+  return hasThinkingSwitch && effort === "none" ? { thinking: { type: "disabled" } } : { reasoning_effort: effort }
+}
+
+const fields = ({ endpoint: { model, quirks, maxTokens = quirks.maxTokens }, effort, prompt }: Call): Fields => ({
   model,
   stream: true,
   stream_options: quirks.isMistral ? undefined : { include_usage: true },
   ...(quirks.usesMaxCompletionTokens ? { max_completion_tokens: maxTokens } : { max_tokens: maxTokens }),
-  ...(effort &&
-    (quirks.isOpenRouter
-      ? { reasoning: { effort: providerEffort(effort) } }
-      : { reasoning_effort: providerEffort(effort) })),
+  ...(effort && effortFields(effort, quirks)),
   tools: prompt.tools.length
     ? prompt.tools.map(({ name, description, parameters }) => ({
         type: "function",
@@ -71,19 +76,32 @@ const reply = ({ content, calls }: AssistantMessage, data: unknown, { endpoint }
         : needsThoughtSignatures && FOREIGN_SIGNATURE,
     }),
   )
+  // Each server takes its reasoning back where it put it, and may refuse it anywhere else.
+  const { content: thought, field = "reasoning_content" } = reasoning ?? {}
+  const thinking = { type: "thinking", thinking: [{ type: "text", text: thought }] }
   return [
     {
       role: "assistant",
-      content,
+      content: field === "content" ? [thinking, ...(content ? [{ type: "text", text: content }] : [])] : content,
       tool_calls: calls.length ? toolCalls : undefined,
-      reasoning_content: isMistral ? undefined : (reasoning?.content ?? (needsReasoningContent && "")),
+      reasoning_content: needsReasoningContent && "",
+      ...(thought !== undefined && field !== "content" && !isMistral && { [field]: thought }),
       reasoning_details: reasoning?.details,
     },
   ]
 }
 
-const inputs = (messages: Inputs, isCacheMarked: boolean, { endpoint }: Call): Array<ChatCompletionMessageParam> =>
-  messages.flatMap((message, at): Array<ChatCompletionMessageParam> => {
+/** A tool message holds only text, so the tools' images follow the last of them, in a user message. */
+const withImagesMoved = (messages: Inputs): Inputs => {
+  const shown = messages.filter((message) => message.role === "tool").filter(({ images }) => images?.length)
+  if (shown.length === 0) return messages
+  const calls = shown.map(({ name }) => name).join(", ")
+  const carrier = { ...note(`These are the images from ${calls}.`), images: shown.flatMap(({ images = [] }) => images) }
+  return messages.toSpliced(messages.findLastIndex(({ role }) => role === "tool") + 1, 0, carrier)
+}
+
+const inputs = (given: Inputs, isCacheMarked: boolean, { endpoint }: Call): Array<ChatCompletionMessageParam> =>
+  withImagesMoved(given).flatMap((message, at, messages): Array<ChatCompletionMessageParam> => {
     const content = text(message.content, isCacheMarked && at === messages.length - 1, endpoint)
     if (message.role === "tool") return [{ role: "tool", tool_call_id: callId(message.callId, endpoint), content }]
     const needsBridge =

@@ -1,15 +1,15 @@
 import * as Schema from "effect/Schema"
 import type { Endpoint } from "../../config/endpoint.ts"
-import type { Effort } from "../../config/schema.ts"
 import { inputOf } from "../../domain/history.ts"
 import type { AssistantMessage, Image, ToolCall, ToolMessage, UserMessage } from "../../domain/message.ts"
 import type { Usage } from "../../domain/usage.ts"
 import type { Draft } from "../draft.ts"
+import type { ProviderEffort } from "../effort.ts"
 import type { Prompt } from "../model.ts"
 
 export interface Call {
   readonly endpoint: Endpoint
-  readonly effort: Effort | undefined
+  readonly effort: ProviderEffort | undefined
   readonly prompt: Prompt
 }
 
@@ -70,7 +70,18 @@ export const dataUrl = (image: Image): string => `data:${image.mediaType};base64
 export const safeArguments = (call: ToolCall): string => (inputOf(call) ? call.arguments : "{}")
 export const safeName = (call: ToolCall): string => call.name.replace(/[^\w-]/g, "_").slice(0, 64)
 
+/** Thinking counts against the cap, and every Claude model takes this much. */
+export const CLAUDE_MAX_TOKENS = 64_000
+
 export const isClaude = (endpoint: Endpoint): boolean => /claude/i.test(endpoint.model)
 
-/** Upstream's `ultra` is no provider's word. */
-export const providerEffort = (effort: Effort): Exclude<Effort, "ultra"> => (effort === "ultra" ? "max" : effort)
+/** Models before 4.6 take a token budget for thinking; later ones refuse it. */
+export const takesThinkingBudget = ({ model }: Endpoint): boolean =>
+  /claude-(3|(opus|sonnet|haiku)-4([-.][015](?!\d)|-\d{8}|$))/.test(model)
+
+/** A reply's parts in their order, and a part for each call that they lack, which the model wrote as text. */
+export const withAllCalls = <Part extends { readonly type: string }>(
+  parts: ReadonlyArray<Part>,
+  { calls }: AssistantMessage,
+  call: Part,
+): Array<Part> => [...parts, ...calls.slice(parts.filter(({ type }) => type === call.type).length).map(() => call)]

@@ -109,6 +109,7 @@ export const responsesReader = (draft: Draft): Reader => {
 
   const setItem = (slot: Slot, item: Item, isDone: boolean): void => {
     Object.assign(slot, { item, isDone })
+    draft.isBlockOpen = !isDone && item.type !== "message"
     draft.count(item.encrypted_content)
     if (item.type === "function_call") {
       slot.call ??= draft.addCall({ id: "", name: "", arguments: "" })

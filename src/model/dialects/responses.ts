@@ -1,27 +1,24 @@
 import type { ResponseCreateParamsStreaming, ResponseInputItem } from "openai/resources/responses/responses"
+import type { Endpoint } from "../../config/endpoint.ts"
 import { digestOf } from "../../domain/digest.ts"
 import type { AssistantMessage } from "../../domain/message.ts"
-import {
-  bearer,
-  type Call,
-  type Dialect,
-  dataUrl,
-  type Inputs,
-  providerEffort,
-  safeArguments,
-  safeName,
-} from "./dialect.ts"
+import type { Call, Dialect, Inputs } from "./dialect.ts"
+import { bearer, dataUrl, safeArguments, safeName, withAllCalls } from "./dialect.ts"
 import { isLayout, type Layout, responsesReader } from "./responses-reader.ts"
 
 const callId = (id: string): string => (id.length > 64 ? digestOf(id) : id)
+
+/** A model that doesn't reason refuses to be asked for its reasoning. An Azure deployment's own name says nothing. */
+const reasons = ({ model, listing }: Endpoint): boolean =>
+  listing?.vendor === "azure" ? /gpt-[5-9]|codex|^o\d/.test(model) : !/^(gpt-[34]|chatgpt)/.test(model)
 
 const fields = ({ endpoint, effort, prompt }: Call): Omit<ResponseCreateParamsStreaming, "input"> => ({
   model: endpoint.model,
   stream: true,
   store: false,
-  include: /^(gpt-[34]|chatgpt)/.test(endpoint.model) ? undefined : ["reasoning.encrypted_content"],
+  include: reasons(endpoint) ? ["reasoning.encrypted_content"] : undefined,
   max_output_tokens: endpoint.maxTokens,
-  reasoning: effort && { effort: providerEffort(effort) },
+  reasoning: effort && { effort },
   prompt_cache_key: endpoint.url.hostname === "api.openai.com" ? digestOf(prompt.system) : undefined,
   // Left out, `strict` makes every optional argument required.
   tools: prompt.tools.length
@@ -37,12 +34,9 @@ const fields = ({ endpoint, effort, prompt }: Call): Omit<ResponseCreateParamsSt
 })
 
 const reply = (message: AssistantMessage, data: unknown): Array<ResponseInputItem> => {
-  const plain: Layout = [
-    { type: "message", text: message.content },
-    ...message.calls.map(() => ({ type: "function_call" }) as const),
-  ]
+  const layout: Layout = isLayout(data) ? data : [{ type: "message", text: message.content }]
   const calls = message.calls.values()
-  return (isLayout(data) ? data : plain).flatMap((item): Array<ResponseInputItem> => {
+  return withAllCalls(layout, message, { type: "function_call" }).flatMap((item): Array<ResponseInputItem> => {
     if (item.type === "reasoning") return [{ ...item, summary: [...item.summary] }]
     if (item.type === "function_call") {
       const { value: call } = calls.next()
@@ -57,12 +51,13 @@ const reply = (message: AssistantMessage, data: unknown): Array<ResponseInputIte
 
 const inputs = (messages: Inputs): Array<ResponseInputItem> =>
   messages.map((message): ResponseInputItem => {
-    if (message.role === "tool")
-      return { type: "function_call_output", call_id: callId(message.callId), output: message.content }
     const images = (message.images ?? []).map(
       (image) => ({ type: "input_image", image_url: dataUrl(image), detail: "auto" }) as const,
     )
-    return { type: "message", role: "user", content: [...images, { type: "input_text", text: message.content }] }
+    const text = { type: "input_text", text: message.content } as const
+    if (message.role === "user") return { type: "message", role: "user", content: [...images, text] }
+    const output = images.length ? [text, ...images] : message.content
+    return { type: "function_call_output", call_id: callId(message.callId), output }
   })
 
 /** OpenAI's Responses, used without stored state. */

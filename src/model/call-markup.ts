@@ -1,0 +1,19 @@
+// A server that fails to parse a model's tool call passes it on as text, in the markup of the model's family.
+
+/** A tag's prefix, such as `minimax:` or DeepSeek's `｜DSML｜`. */
+export const PREFIX = "(?:\\w{1,20}:|[|｜]DSML[|｜])?"
+
+const TAG_STARTS = [
+  `<${PREFIX}(?:tool_calls?|function_calls?|tool_use)>(?=[ \\t]{0,8}(?:[{[<\`\\r\\n]|[\\w.-]{0,80}(?:[\\r\\n<({]|$)))`,
+  `<function(?:=| name=)|<${PREFIX}invoke name=`,
+  "<[|｜](?:tool[_▁]call|python_tag)|\\[TOOL_CALLS\\]",
+  "(?:<\\|start\\|>(?:assistant)?)?(?:<\\|channel\\|>(?:commentary|analysis) ?|assistant )to=functions\\.",
+]
+
+export const TAG_START = TAG_STARTS.join("|")
+export const JSON_START =
+  '(?:\\[\\s{0,20})?\\{\\s{0,20}"(?:name|tool|tool_calls?|function|type|id|arguments|parameters)"'
+
+/** A quick test that no call fails, though some prose passes it too. */
+export const opensCall = (text: string): boolean =>
+  new RegExp(TAG_START).test(text) || (new RegExp(JSON_START).test(text) && /"(arg|param|input")/.test(text))

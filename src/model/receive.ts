@@ -1,0 +1,89 @@
+import type { HttpClientResponse } from "@effect/platform/HttpClientResponse"
+import * as Chunk from "effect/Chunk"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import type { Endpoint } from "../config/endpoint.ts"
+import type { Masker } from "../config/mask.ts"
+import type { RunEvent } from "../domain/events.ts"
+import { Events } from "../domain/events.ts"
+import type { Failure } from "../domain/failure.ts"
+import { costOf, promptTokens, totalTokens } from "../domain/usage.ts"
+import { classifyTransport } from "./classify.ts"
+import type { Reader } from "./dialects/dialect.ts"
+import type { Draft } from "./draft.ts"
+import { readBody } from "./http.ts"
+import { makeReplyParser } from "./reply-parser.ts"
+import { watchForStall } from "./stall.ts"
+import { visibleText } from "./visible-text.ts"
+
+export interface Reception {
+  readonly endpoint: Endpoint
+  readonly draft: Draft
+  readonly reader: Reader
+  readonly masker: Masker
+  readonly stallMs: number
+  readonly onText: (text: string) => void
+}
+
+const annotate = ({ provider, model, url }: Endpoint, { usage, endingWord }: Draft): Effect.Effect<void> =>
+  Effect.annotateCurrentSpan({
+    "gen_ai.provider.name": provider,
+    "gen_ai.request.model": model,
+    "gen_ai.response.finish_reasons": endingWord ? [endingWord] : [],
+    "gen_ai.usage.input_tokens": promptTokens(usage),
+    "gen_ai.usage.output_tokens": usage.output,
+    "gen_ai.usage.cache_read.input_tokens": usage.cache_read,
+    "gen_ai.usage.cache_creation.input_tokens": usage.cache_write,
+    "server.address": url.hostname,
+  })
+
+const spending = ({ usage, costUsd, ending }: Draft, { prices }: Endpoint): RunEvent | undefined => {
+  if (costUsd !== undefined || totalTokens(usage) > 0)
+    return { _tag: "Spent", usage, costUsd: costUsd ?? costOf(usage, prices) }
+  // A whole reply with no counts was not free: its cost is unknown.
+  return ending === undefined ? undefined : { _tag: "Spent", usage, costUsd: undefined }
+}
+
+/** Reads a response into the draft, and gives its visible text. What it cost is emitted however that ends. */
+export const receive = Effect.fnUntraced(function* (
+  response: Effect.Effect<HttpClientResponse, Failure>,
+  { endpoint, draft, reader, masker, stallMs, onText }: Reception,
+): Effect.fn.Return<string, Failure, Events> {
+  const events = yield* Events
+  const parser = makeReplyParser(draft, reader)
+  const visible = visibleText(masker.stream())
+  let text = ""
+  let isHeldUp = false
+
+  const show = (piece: string): void => {
+    text += piece
+    if (piece) onText(piece)
+  }
+  // All the deltas of one read become one event.
+  const consume = Effect.fnUntraced(function* (chunks: Chunk.Chunk<Uint8Array>): Effect.fn.Return<void, Failure> {
+    Chunk.forEach(chunks, parser.feed)
+    show(visible.push(draft.takeText()))
+    if (draft.failure) return yield* draft.failure
+    isHeldUp = true
+    yield* events.delivered
+    isHeldUp = false
+  })
+  const read = response.pipe(
+    Effect.flatMap((opened) => readBody(opened, consume)),
+    Effect.catchTag("ResponseError", ({ cause }) =>
+      draft.isClosed ? Effect.void : Effect.fail(classifyTransport(cause, endpoint.url)),
+    ),
+  )
+  const settle = (exit: Exit.Exit<void, Failure>): Effect.Effect<void> =>
+    Effect.suspend(() => {
+      if (Exit.isSuccess(exit)) parser.end()
+      const isCut = draft.ending === undefined || draft.ending === "cap" || draft.ending === "full"
+      show(visible.push(draft.takeText()) + visible.end(isCut ? "cut" : "whole"))
+      const spent = spending(draft, endpoint)
+      if (spent) events.emit(spent)
+      return annotate(endpoint, draft)
+    })
+  const stall = watchForStall(draft, stallMs, () => isHeldUp)
+  yield* Effect.onExit(Effect.raceFirst(read, stall), settle)
+  return text
+})
