@@ -10,7 +10,7 @@ const schema = JSON.stringify({
 test("--verify gives the model two chances, and its runs are events but not history", async () => {
   const t = await setUp([DONE, DONE, shell("touch fixed"), DONE])
   const run = await t.chat(["--verify", "true", "--verify", "ls fixed"])
-  expect([run.ending, run.tools.map(({ is_error }) => Number(is_error)).join("")]).toEqual(["0", "0101000"])
+  expect([run.ending, run.tools.map(({ is_error }) => Number(is_error)).join("")]).toEqual(["0", "010101000"])
   expect(t.requests[1].body.messages.at(-1).content).toContain("No such file")
   const failed = await t.chat(["-c", "--set", "agent.verify=echo why; false"])
   expect([failed.ending, failed.result.error, failed.result.turns]).toEqual([

@@ -1,0 +1,136 @@
+import * as fs from "node:fs"
+import { join } from "node:path"
+import * as Effect from "effect/Effect"
+import { systemError, trying } from "../../domain/errors.ts"
+import { MIB } from "../../domain/limits.ts"
+import type { GitEffect } from "../git.ts"
+import { type Entry, type Shadow, updateIndex } from "./shadow.ts"
+
+/** What is known of a file that differs from HEAD. */
+export interface Mark {
+  /** Changes when the file is written. */
+  readonly signature: string
+  /** Whether the tree has its content. */
+  readonly isKept: boolean
+  readonly isTracked: boolean
+}
+
+/** One repository's files at one moment. */
+export interface Snapshot {
+  readonly tree: string
+  readonly marks: ReadonlyMap<string, Mark>
+}
+
+export interface Difference {
+  readonly name: string
+  readonly isNew: boolean
+  readonly isTracked: boolean
+  /** Whether the earlier version can be brought back. */
+  readonly hasOriginal: boolean
+  readonly hasPatch: boolean
+}
+
+export interface SnapshotRules {
+  readonly isLeftOut: (name: string) => boolean
+  /** Kept before any other file. */
+  readonly isGuarded: (name: string) => boolean
+}
+
+export const GONE = "gone"
+
+// Past these, a file is known by its signature alone: a data set or an unignored node_modules must not slow a run.
+const MAX_FILE_BYTES = 8 * MIB
+const MAX_TOTAL_BYTES = 64 * MIB
+const MAX_UNTRACKED_FILES = 1000
+
+const statsAt = (path: string): fs.Stats | undefined => {
+  try {
+    return fs.lstatSync(path)
+  } catch {
+    return undefined
+  }
+}
+
+const signatureOf = (stats: fs.Stats | undefined): string =>
+  stats === undefined ? GONE : stats.isDirectory() ? "folder" : `${stats.mode} ${stats.size} ${stats.mtimeMs}`
+
+export const signatureAt = (path: string): string => signatureOf(statsAt(path))
+
+const canRead = (path: string, stats: fs.Stats): boolean => {
+  try {
+    if (stats.isFile()) fs.accessSync(path, fs.constants.R_OK)
+    return stats.isFile() || stats.isSymbolicLink()
+  } catch {
+    return false
+  }
+}
+
+/** Decides which of the files that `git status` listed go into the index, and which leave it. */
+const sortOut = (root: string, entries: ReadonlyArray<Entry>, earlier: Snapshot["marks"], rules: SnapshotRules) => {
+  // Git lists a file that isn't kept again and again, unless it is gone or as it was.
+  const marks = new Map([...earlier].filter(([name, mark]) => mark.isKept || isIgnoredSince(root, name, mark)))
+  const [added, removed]: [Array<string>, Array<string>] = [[], []]
+  let [bytes, untracked] = [0, 0]
+  const ranked = entries.map((entry) => {
+    const isGuarded = rules.isGuarded(entry.name)
+    return { ...entry, isGuarded, rank: isGuarded ? 0 : entry.code === "??" ? entry.name.split("/").length : 0.5 }
+  })
+  for (const { name, code, isGuarded } of ranked.sort((a, b) => a.rank - b.rank)) {
+    const [path, known] = [join(root, name), earlier.get(name)]
+    if (rules.isLeftOut(name) || (known && code[1] === ".")) continue
+    const stats = code[1] === "D" ? undefined : statsAt(path)
+    const isTracked = known?.isTracked ?? code !== "??"
+    // A name that is not UTF-8 can't be handed back to git.
+    const signature = !stats && name.includes("\ufffd") ? code : signatureOf(stats)
+    const isGone = signature === GONE || (stats?.isDirectory() === true && code !== "??")
+    const hasRoom =
+      bytes + (stats?.size ?? 0) <= MAX_TOTAL_BYTES &&
+      (isGuarded || ((stats?.size ?? 0) <= MAX_FILE_BYTES && (isTracked || untracked < MAX_UNTRACKED_FILES)))
+    const isPassedOver = known?.signature === signature && !known.isKept
+    const isAdded = stats !== undefined && code[1] !== "." && hasRoom && !isPassedOver && canRead(path, stats)
+    if (isAdded) [bytes, untracked] = [bytes + stats.size, untracked + Number(!isTracked)]
+    // No tree can be written while the index holds a conflict.
+    if (isAdded) added.push(name)
+    else if (isGone || code === "UU") removed.push(name)
+    marks.set(name, { signature: isGone ? GONE : signature, isKept: isAdded || isGone || code[1] === ".", isTracked })
+  }
+  return { marks, added, removed }
+}
+
+const isIgnoredSince = (root: string, name: string, mark: Mark): boolean =>
+  !mark.isTracked && signatureAt(join(root, name)) === mark.signature
+
+/** Takes what `git status` listed into the shadow's index, so that the next status lists only what is newer. */
+export const takeSnapshot = Effect.fnUntraced(function* (
+  { root, git, origin }: Shadow,
+  entries: ReadonlyArray<Entry>,
+  earlier: Snapshot | undefined,
+  rules: SnapshotRules,
+) {
+  const { marks, added, removed } = yield* trying(systemError, () =>
+    sortOut(root, entries, earlier?.marks ?? new Map(), rules),
+  )
+  yield* updateIndex(git, ["--force-remove"], removed)
+  yield* updateIndex(git, ["--add", "--remove", "--replace"], added)
+  const same = earlier ? earlier.tree : entries.length === 0 ? origin?.head : undefined
+  const tree = (added.length + removed.length === 0 && same) || (yield* git(["write-tree", "--missing-ok"]))
+  return { tree, marks } satisfies Snapshot
+})
+
+/** `after` is the later snapshot. */
+export const differences = (shadow: Shadow, before: Snapshot, after: Snapshot): GitEffect<Array<Difference>> =>
+  Effect.gen(function* () {
+    const flags = ["-r", "-z", "--name-status", "--no-renames", "--ignore-submodules"]
+    const listed = before.tree === after.tree ? "" : yield* shadow.git(["diff-tree", ...flags, before.tree, after.tree])
+    const inTrees = new Map(Array.from(listed.matchAll(/(\w)\0([^\0]+)\0/g), ([, code, name = ""]) => [name, code]))
+    const unkept = [...before.marks, ...after.marks].flatMap(([name, { isKept }]) => (isKept ? [] : name))
+    return [...new Set([...inTrees.keys(), ...unkept])].flatMap((name): Array<Difference> => {
+      const [was, is] = [before.marks.get(name), after.marks.get(name)]
+      const hasOriginal = was?.isKept ?? true
+      const hasPatch = hasOriginal && (is?.isKept ?? true)
+      if (!hasPatch && was?.signature === (is?.signature ?? signatureAt(join(shadow.root, name)))) return []
+      const isTracked = (was ?? is)?.isTracked ?? true
+      const isNew = hasPatch ? inTrees.get(name) === "A" : was ? was.signature === GONE : !isTracked
+      return [{ name, isNew, isTracked, hasOriginal, hasPatch }]
+    })
+  })
