@@ -1,3 +1,4 @@
+import * as Arr from "effect/Array"
 import * as Context from "effect/Context"
 import { mapStrings } from "../domain/json.ts"
 import { isHighSurrogate } from "../domain/text.ts"
@@ -28,17 +29,31 @@ const MIN_LINE_LENGTH = 16
 
 export const maskOf = (secret: Secret): string => `[masked:${secret.name}]`
 
-/** A secret also shows up inside JSON, and one line at a time when it has several. */
-const spellings = (secret: Secret): Array<Secret> => {
-  const lines = secret.value
-    .split(/\r?\n/)
-    .filter((line) => line.length >= MIN_LINE_LENGTH && !line.startsWith("-----"))
-  const values = new Set([secret.value, JSON.stringify(secret.value).slice(1, -1), ...lines])
-  return Array.from(values, (value) => ({ name: secret.name, value }))
-}
+/** As JSON and URLs write it, and as `set -x`, dash's `set`, `export -p` and `printf %q` quote it. */
+const quotings = (value: string): Array<string> => [
+  JSON.stringify(value).slice(1, -1),
+  encodeURIComponent(value.toWellFormed()),
+  value.replaceAll("'", "'\\''"),
+  value.replace(/'+/g, `'"$&"'`),
+  value.replace(/["$\\`]/g, "\\$&"),
+  value.replace(/[ !"$&'()*,;<>?[\\\]^`{|}]|^[#~]/g, "\\$&"),
+]
 
-export const makeMasker = (secrets: ReadonlyArray<Secret>): Masker => {
-  const longestFirst = secrets.flatMap(spellings).sort((a, b) => b.value.length - a.value.length)
+/** A secret of several lines also shows up one line at a time. */
+const spellings = ({ value }: Secret): Array<string> => [
+  value,
+  ...(/^[\w.-]*$/.test(value) ? [] : quotings(value)),
+  ...value.split(/\r?\n/).filter((line) => line.length >= MIN_LINE_LENGTH && !line.startsWith("-----")),
+]
+
+/** An image's bytes may spell a short secret by chance, and a mask would break them. */
+const IMAGE_IN_BASE64 = /^(iVBORw0KGgo|\/9j\/|R0lGOD|UklGR)[A-Za-z\d+/]*=*$/
+
+export const makeMasker = (given: ReadonlyArray<Secret>): Masker => {
+  const secrets = Arr.dedupeWith(given, (a, b) => a.value === b.value)
+  const longestFirst = secrets
+    .flatMap((secret) => Array.from(new Set(spellings(secret)), (value) => ({ name: secret.name, value })))
+    .sort((a, b) => b.value.length - a.value.length)
 
   const text = (input: string): string =>
     longestFirst.reduce(
@@ -80,5 +95,7 @@ export const makeMasker = (secrets: ReadonlyArray<Secret>): Masker => {
     }
   }
 
-  return { secrets, text, deep: (value) => (secrets.length ? mapStrings(value, text) : value), stream }
+  const unlessImage = (input: string): string => (IMAGE_IN_BASE64.test(input) ? input : text(input))
+
+  return { secrets, text, deep: (value) => (secrets.length ? mapStrings(value, unlessImage) : value), stream }
 }

@@ -1,21 +1,17 @@
 import type { Env } from "../host/host.ts"
 import { fallbackEntries, keyVariableOf } from "./endpoint.ts"
+import { gitCredentials } from "./git-credentials.ts"
 import type { Masker, Secret } from "./mask.ts"
 import { makeMasker } from "./mask.ts"
 import { LOGIN_TOKEN_VARIABLES, PRESETS } from "./presets.ts"
 import type { Config, ModelEntry } from "./schema.ts"
+import { mapNamed, secretsIn } from "./secret-rule.ts"
 import type { Settings } from "./settings.ts"
 
-const MIN_SECRET_LENGTH = 12
-/** Shorter "keys" are stand-ins such as `ollama`; masking those would garble ordinary text. */
-const MIN_PROVIDER_KEY_LENGTH = 8
-
-export const isSecretName = (name: string): boolean =>
-  /(^|[^a-z])(key|token|secret|password)([^a-z]|$)/i.test(name.replace(/([a-z])([A-Z])/g, "$1_$2"))
-
 /** Whether a variable is a secret or holds one, as a URL with a password does. */
-export const holdsSecret = (name: string, value = ""): boolean =>
-  isSecretName(name) || /:\/\/[^/\s]*:[^/\s]*@/.test(value)
+export const holdsSecret = (name: string, value = ""): boolean => secretsIn(name, value).length > 0
+
+export const isSecretName = (name: string): boolean => holdsSecret(name, "0123456789abcdef")
 
 const modelEntries = (config: Config): ReadonlyArray<ModelEntry> => [
   config.model ?? {},
@@ -35,38 +31,37 @@ const providerKeyVariables = ({ config, env }: Settings): ReadonlySet<string> =>
   ])
 }
 
-const secretsAmong = (values: Env, minLength: (name: string) => number): Array<Secret> =>
-  Object.entries(values).flatMap(([name, value]) =>
-    value && value.trim().length >= minLength(name) ? [{ name, value: value.trim() }] : [],
-  )
+const variablesOf = ({ homeEnv, host }: Settings): Array<[string, string | undefined]> => [
+  ...Object.entries(homeEnv),
+  ...Object.entries(host.env),
+]
 
+/** `key_env` can name any variable, so its value is judged as an `api_key` is. */
 const providerKeys = (settings: Settings): Array<Secret> => {
   const variables = providerKeyVariables(settings)
-  const inline = modelEntries(settings.config).map(({ api_key }) => ({ api_key }))
-  return [settings.homeEnv, settings.host.env, ...inline].flatMap((values) =>
-    secretsAmong(values, (name) => (name === "api_key" || variables.has(name) ? MIN_PROVIDER_KEY_LENGTH : Infinity)),
-  )
+  return [
+    ...variablesOf(settings).filter(([name]) => variables.has(name)),
+    ...modelEntries(settings.config).map(({ api_key }) => ["api_key", api_key] as const),
+  ].flatMap(([name, text = ""]) => secretsIn("api_key", text).map((value) => ({ name, value })))
 }
 
 export const findSecrets = (settings: Settings): Array<Secret> => {
-  const servers = Object.values(settings.config.mcp_servers ?? {})
-  const maps = [
-    ...servers.flatMap((server) => [server.env, server.headers]),
-    ...modelEntries(settings.config).map((entry) => entry.extra_headers),
-  ]
-  return [
-    ...providerKeys(settings),
-    ...[settings.homeEnv, settings.host.env, ...maps].flatMap((values) =>
-      secretsAmong(values ?? {}, (name) =>
-        isSecretName(name) || /^authorization$/i.test(name) ? MIN_SECRET_LENGTH : Infinity,
-      ),
-    ),
-  ]
+  const secrets = providerKeys(settings)
+  const note = (name: string, text = ""): string => {
+    for (const value of secretsIn(name, text)) secrets.push({ name, value })
+    return text
+  }
+  for (const [name, text] of variablesOf(settings)) note(name, text)
+  mapNamed([modelEntries(settings.config), Object.values(settings.config.mcp_servers ?? {})], "", note)
+  return secrets
 }
 
 /** Masks the secrets of these settings, and the credentials that the checkouts at `folders` have stored. */
-export const maskerOf = (settings: Settings, _folders: ReadonlyArray<string> = []): Masker =>
-  makeMasker(findSecrets(settings))
+export const maskerOf = (settings: Settings, folders: ReadonlyArray<string> = []): Masker =>
+  makeMasker([...findSecrets(settings), ...gitCredentials(settings.host, folders)])
+
+/** What a dispatcher tells its own workers. */
+const FOR_THE_BOARD = /^HERMES_KANBAN_(REDIS|START|BEFORE)$/
 
 /** What a command needs to work at all stays, even if the home's `.env` sets it too. */
 const ESSENTIAL = /^(PATH|HOME|LANG|TMPDIR|NODE_EXTRA_CA_CERTS|(HTTPS?|NO|ALL)_PROXY)$/i
@@ -74,10 +69,14 @@ const ESSENTIAL = /^(PATH|HOME|LANG|TMPDIR|NODE_EXTRA_CA_CERTS|(HTTPS?|NO|ALL)_P
 /** The process environment, less provider keys and the home's `.env`, plus `terminal.env_passthrough`. */
 export const childEnvironment = (settings: Settings): Env => {
   const variables = providerKeyVariables(settings)
-  const keys = new Set(providerKeys(settings).map(({ value }) => value))
+  const keys = providerKeys(settings)
+  const isWithheld = (name: string, text: string): boolean =>
+    variables.has(name) ||
+    Object.hasOwn(settings.homeEnv, name) ||
+    FOR_THE_BOARD.test(name) ||
+    keys.some(({ value }) => text.includes(value))
   const inherited = Object.entries(settings.host.env).filter(
-    ([name, value = ""]) =>
-      ESSENTIAL.test(name) || !(variables.has(name) || name in settings.homeEnv || keys.has(value)),
+    ([name, value = ""]) => ESSENTIAL.test(name) || !isWithheld(name, value),
   )
   const passed = (settings.config.terminal?.env_passthrough ?? []).map((name) => [name, settings.env[name]] as const)
   return Object.fromEntries([...inherited, ...passed])

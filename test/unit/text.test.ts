@@ -1,7 +1,6 @@
 import * as fc from "effect/FastCheck"
 import { expect, test } from "vitest"
 import { makeMasker } from "../../src/config/mask.ts"
-import { isSecretName } from "../../src/config/secrets.ts"
 import { matchesGlob } from "../../src/domain/glob.ts"
 import { clip, printable } from "../../src/domain/text.ts"
 import { cuts, forAll, splitAt, textOf } from "../support/properties.ts"
@@ -23,12 +22,6 @@ test("a secret is known inside JSON and line by line, and a cut stream gives awa
   expect(masker.text(`${JSON.stringify('pass"word-12345')} 2|second-line-of-the-key`)).toBe('"[masked:A]" 2|[masked:B]')
   const stream = masker.stream()
   expect(stream.push('is pass"word-1') + stream.end("cut")).toBe("is ")
-})
-
-test("a secret's name has the word in it, not just the letters", () => {
-  expect(
-    ["GH_TOKEN", "db_password", "apiKey", "KEY2", "KEYBOARD", "MONKEY", "TOKENIZERS_PARALLELISM"].filter(isSecretName),
-  ).toEqual(["GH_TOKEN", "db_password", "apiKey", "KEY2"])
 })
 
 test("clip keeps both ends, whole characters, and the limit", () =>
