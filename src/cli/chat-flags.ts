@@ -1,6 +1,11 @@
 import * as Options from "@effect/cli/Options"
 import { choice, profile, repeatable, text, toggle } from "./flags.ts"
 
+export const configFiles = {
+  config: repeatable("--config FILE", "Lay this file of config keys over the home's config.yaml"),
+  mcpConfig: repeatable("--mcp-config FILE", "Add the MCP servers of this JSON file, such as .mcp.json"),
+}
+
 export const chatFlags = Options.all({
   query: text("-q, --query TEXT", "The task, taken literally"),
   queryFile: text("--query-file FILE", "Read the task from a file; - is stdin"),
@@ -9,7 +14,7 @@ export const chatFlags = Options.all({
   image: repeatable("--image FILE", "The same as --attach"),
   format: choice("--format", "A view for people (the default), or JSONL events", ["text", "stream-json"]),
   quiet: toggle("-Q, --quiet", "Print the final answer alone"),
-  oneshot: toggle("--oneshot", "Answer and exit, on a terminal too"),
+  oneshot: toggle("--oneshot", "Answer and exit, on a terminal too; --oneshot TEXT is -z TEXT"),
   tui: toggle("--tui", "Talk with the agent at a prompt"),
   progress: toggle("--progress", "Also write the view for people to stderr"),
   usageFile: text("--usage-file FILE", "Write the tokens and the cost to a JSON file, however the run ends"),
@@ -48,12 +53,14 @@ export const chatFlags = Options.all({
   ),
   skills: repeatable("-s, --skills NAMES", "Load these skills"),
 
-  resume: text("-r, --resume ID", "Go on with a session"),
-  continue: toggle("-c, --continue", "Go on with this folder's latest session"),
+  resume: text("-r, --resume ID", "Go on with a session, by its id or its title"),
+  continue: toggle("-c, --continue", "Go on with this folder's latest session; -c NAME is -r NAME"),
+  noRestoreCwd: toggle("--no-restore-cwd", "Stay in this folder, not the resumed session's"),
   source: text("--source TAG", "A label for the session"),
   passSessionId: toggle("--pass-session-id", "Tell the model the session's id"),
 
   profile,
+  ...configFiles,
   set: repeatable("--set KEY=VALUE", "Set a config key for this run"),
   ignoreUserConfig: toggle("--ignore-user-config", "Skip config.yaml; .env still loads"),
   ignoreRules: toggle("--ignore-rules", "Skip AGENTS.md and its kin, SOUL.md, memory, and skills not named with -s"),

@@ -2,7 +2,7 @@ import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import type { Cancellation } from "../domain/cancellation.ts"
-import { UsageError } from "../domain/errors.ts"
+import type { UsageError } from "../domain/errors.ts"
 import { defect, EXIT } from "../domain/failure.ts"
 import { VERSION } from "../domain/version.ts"
 import type { Host } from "../host/host.ts"
@@ -10,7 +10,7 @@ import { diagnose, printLines } from "../sinks/stdio.ts"
 import { chatFlags } from "./chat-flags.ts"
 import { type Command, type CommandError, type Group, isCommand, type Outcome } from "./command.ts"
 import { COMMANDS } from "./registry.ts"
-import { didYouMean, firstWordAt, tokenize } from "./tokens.ts"
+import { firstWordAt, tokenize, withOptionalValues } from "./tokens.ts"
 
 interface Found<A> {
   readonly value: A
@@ -24,27 +24,37 @@ const lookUp = <A>(
   table: Readonly<Record<string, A>>,
   argv: ReadonlyArray<string>,
   at: number | undefined,
+  group?: string,
 ): Effect.Effect<Found<A>, UsageError> => {
   const word = at === undefined ? undefined : argv[at]
   const value = Object.entries(table).find(([name]) => word === undefined || name === word)?.[1]
   return value
     ? Effect.succeed({ value, word, rest: argv.filter((_, index) => index !== at) })
-    : new UsageError({ message: `Unknown command "${word}".${didYouMean(word ?? "", Object.keys(table))}` })
+    : Effect.flatMap(
+        Effect.promise(() => import("./unknown-command.ts")),
+        ({ unknownCommand }) => unknownCommand(group, word ?? "", Object.keys(table)),
+      )
 }
 
-const pickFrom = (loaded: Command | Group, argv: ReadonlyArray<string>): Effect.Effect<Found<Command>, UsageError> => {
+const pickFrom = (
+  loaded: Command | Group,
+  argv: ReadonlyArray<string>,
+  name: string | undefined,
+): Effect.Effect<Found<Command>, UsageError> => {
   if (isCommand(loaded)) return Effect.succeed({ value: loaded, word: undefined, rest: argv })
-  return lookUp(loaded, argv, firstWordAt(argv, Object.values(loaded)[0]?.options ?? chatFlags))
+  return lookUp(loaded, argv, firstWordAt(argv, Object.values(loaded)[0]?.options ?? chatFlags), name)
 }
 
 const execute = Effect.fnUntraced(function* (
-  argv: ReadonlyArray<string>,
+  given: ReadonlyArray<string>,
 ): Effect.fn.Return<Outcome, CommandError, Cancellation | Host> {
-  if (argv[0] === "--version" || argv[0] === "-V")
+  const argv =
+    given[0] === "help" ? [...given.slice(1), "--help"] : withOptionalValues(given, chatFlags, Object.keys(COMMANDS))
+  if (["--version", "-V", "version"].includes(argv[0] ?? ""))
     return yield* Effect.as(printLines([`hermes-headless ${VERSION}`]), { code: EXIT.done })
   const top = yield* lookUp(COMMANDS, argv, argv[0] === "chat" ? 0 : firstWordAt(argv, chatFlags))
   const loaded = yield* Effect.promise(top.value.load)
-  const { value: command, word, rest } = yield* pickFrom(loaded, top.rest)
+  const { value: command, word, rest } = yield* pickFrom(loaded, top.rest, top.word)
   const tokens = yield* tokenize(rest, command.options)
   if (!tokens.flags.has("--help")) return yield* command.run(tokens)
 

@@ -2,8 +2,9 @@ import * as fs from "node:fs"
 import { dirname, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import { checkOverrides, parseAssignments } from "../config/assignments.ts"
-import type { Override } from "../config/decode.ts"
-import { splitNames } from "../config/schema.ts"
+import { splitNames } from "../config/lists.ts"
+import type { NamedFile } from "../config/named-files.ts"
+import type { Override } from "../config/tree.ts"
 import { trying, UsageError, usageError } from "../domain/errors.ts"
 import { LIMITS } from "../domain/limits.ts"
 import type { SessionOptions } from "../session/options.ts"
@@ -42,7 +43,9 @@ const overridesOf = (flags: ChatFlags): Array<Override> => {
   checkOverrides(overrides, (key) => given.find((entry) => entry[2] === key)?.[1] ?? key)
   if (flags.baseUrl && !/^https?:\/\//i.test(flags.baseUrl))
     throw new Error("--base-url must be an http:// or https:// address.")
-  return [...parseAssignments(flags.set), ...overrides]
+  // As upstream, the variable beats config.yaml with `-z` and `--tui`, and nowhere else.
+  const model = (flags.prompt !== undefined || flags.tui) && process.env.HERMES_INFERENCE_MODEL?.trim()
+  return [...(model ? [["model.default", model] as const] : []), ...parseAssignments(flags.set), ...overrides]
 }
 
 const folderOf = (given: string | undefined): string => {
@@ -51,12 +54,11 @@ const folderOf = (given: string | undefined): string => {
   return fs.realpathSync.native(given ?? ".")
 }
 
-const recordingPath = (given: string): string => {
+const writablePath = (flag: string, given: string): string => {
   const path = resolve(given)
   let existing = path
   while (!fs.existsSync(existing)) existing = dirname(existing)
-  if ((existing === path) === fs.statSync(existing).isDirectory())
-    throw new Error(`--record: ${given} can't be a file.`)
+  if ((existing === path) === fs.statSync(existing).isDirectory()) throw new Error(`${flag}: ${given} can't be a file.`)
   fs.accessSync(existing, fs.constants.W_OK)
   return path
 }
@@ -72,21 +74,35 @@ const loadFile = <A>(
         trying(usageError, () => parse(text, path)),
       )
 
+/** The files of `--config` and `--mcp-config`. One that can't be read is a usage error; what it holds is the run's. */
+export const namedFilesOf = (
+  flags: Pick<ChatFlags, "config" | "mcpConfig">,
+): Effect.Effect<Array<NamedFile>, UsageError> => {
+  const read = (kind: NamedFile["kind"]) => (path: string) =>
+    Effect.map(readText(path, LIMITS.fileBytes), (text): NamedFile => ({ kind, path: resolve(path), text }))
+  return Effect.all([...flags.config.map(read("config")), ...flags.mcpConfig.map(read("mcp"))])
+}
+
 export const sessionOptionsOf = Effect.fnUntraced(function* (
   flags: ChatFlags,
 ): Effect.fn.Return<SessionOptions, UsageError> {
-  const { record, safeMode } = flags
+  const { record, safeMode, usageFile } = flags
   const { HERMES_KANBAN_TASK: task, HERMES_KANBAN_DB: board = "", HERMES_SESSION_SOURCE: source } = process.env
   if (record && flags.replay) return yield* new UsageError({ message: "Give --record or --replay, not both." })
   if (flags.resume && flags.continue)
     return yield* new UsageError({ message: "Give --resume or --continue, not both." })
+  if (usageFile) yield* trying(usageError, () => writablePath("--usage-file", usageFile))
   return {
     settings: {
       profile: flags.profile,
       ignoreUserConfig: flags.ignoreUserConfig || safeMode,
       overrides: yield* trying(usageError, () => overridesOf(flags)),
+      files: yield* namedFilesOf(flags),
     },
-    folder: flags.folder === undefined ? undefined : yield* trying(usageError, () => folderOf(flags.folder)),
+    folder:
+      flags.folder === undefined && !flags.noRestoreCwd
+        ? undefined
+        : yield* trying(usageError, () => folderOf(flags.folder)),
     resume: flags.continue ? "latest" : flags.resume,
     toolsets: flags.toolsets.length > 0 ? flags.toolsets.flatMap(splitNames) : undefined,
     skills: flags.skills.flatMap(splitNames),
@@ -95,7 +111,7 @@ export const sessionOptionsOf = Effect.fnUntraced(function* (
     passSessionId: flags.passSessionId,
     yolo: flags.yolo,
     source: (flags.source ?? (source || "cli")).slice(0, 100),
-    record: record === undefined ? undefined : yield* trying(usageError, () => recordingPath(record)),
+    record: record === undefined ? undefined : yield* trying(usageError, () => writablePath("--record", record)),
     replay: yield* loadFile(flags.replay, async () => (await import("../model/tape.ts")).parseTape),
     schemaGate: yield* loadFile(flags.outputSchema, async () => (await import("../turn/gates/schema.ts")).schemaGate),
     card: task ? `${board}#${task}` : undefined,

@@ -59,6 +59,34 @@ const scan = (
 export const firstWordAt = (argv: ReadonlyArray<string>, options: Options.Options<unknown>): number | undefined =>
   scan(argv, flagsIn(Options.getUsage(options))).find(({ kind }) => kind === "positional")?.index
 
+/** Upstream's toggles that may take a value, and the flag that each then stands for. */
+const WITH_VALUE: Readonly<Record<string, string>> = { continue: "resume", oneshot: "prompt" }
+
+/** `chat`'s arguments, with `-c NAME` and `--oneshot PROMPT` spelled as flags that always take a value. */
+export const withOptionalValues = (
+  argv: ReadonlyArray<string>,
+  options: Options.Options<unknown>,
+  commands: ReadonlyArray<string>,
+): ReadonlyArray<string> => {
+  if (!argv.some((arg) => /^(-[a-zA-Z]*c$|--(continue|oneshot)\b)/.test(arg))) return argv
+  const tokens = scan(argv, flagsIn(Options.getUsage(options)))
+  const words = tokens.flatMap((token) => (token.kind === "positional" ? token : []))
+  const command = words.find(({ value }) => commands.includes(value))
+  if (command && command.value !== "chat") return argv
+  const result = argv.map((arg) => [arg])
+  tokens.forEach((token, at) => {
+    if (token.kind !== "option" || !Object.hasOwn(WITH_VALUE, token.name)) return
+    const word = words.find((each) => each === tokens[at + 1] && each !== command)
+    const value = token.value ?? word?.value
+    if (value === undefined) return
+    // What is left of a cluster such as `-Qc`.
+    const others = argv[token.index]?.match(/^(-\w+)\w$/)?.[1] ?? []
+    result[token.index] = [others, `--${WITH_VALUE[token.name]}=${value}`].flat()
+    if (word && token.value === undefined) result[word.index] = []
+  })
+  return result.flat()
+}
+
 export const didYouMean = (typed: string, known: ReadonlyArray<string>): string => {
   const distanceTo = (name: string): number =>
     typed.length > 4 && name.startsWith(typed)
@@ -83,6 +111,8 @@ export const tokenize = (
     if (token.kind !== "option") continue
     const { rawName, value, inlineValue } = token
     const flag = known.find(({ name }) => name === token.name)
+    if (!flag && rawName === "--dev")
+      return Either.left(new UsageError({ message: "--dev runs Hermes Agent's TUI from source. Leave it out." }))
     if (!flag)
       return Either.left(
         new UsageError({ message: `Unknown flag ${rawName}.${didYouMean(rawName, flagNames(options))}` }),

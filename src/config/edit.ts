@@ -1,39 +1,48 @@
-import { parse as parseEnv } from "dotenv"
 import * as Either from "effect/Either"
 import { isMap, isScalar } from "yaml"
 import { readTextFile, writeAtomically } from "../host/files.ts"
 import type { Home } from "../host/home.ts"
-import { decodeConfig, normalize, SHORT_FORMS, unusedKeys, withOverrides } from "./decode.ts"
-import { configPath, envPath, valueAt } from "./settings.ts"
-import { parseValue, parseYaml } from "./yaml.ts"
+import { parseValue } from "./assignments.ts"
+import { decodeConfig } from "./decode.ts"
+import { statementsOf } from "./dotenv.ts"
+import { holdsList, isOurKey } from "./keys.ts"
+import { isEmptySafeguard } from "./safeguards.ts"
+import { configPath, envPath } from "./settings.ts"
+import { normalize, SHORT_FORMS, valueAt, withOverrides } from "./tree.ts"
+import { parseYaml } from "./yaml.ts"
 
 /** As upstream, such a name is a variable of `.env`, not a key of `config.yaml`. */
 export const isVariableName = (key: string): boolean => /^[A-Z][A-Z0-9_]*$/.test(key)
 
 export const setVariable = (home: Home, name: string, value: string): void => {
+  if (value.includes("${")) throw new Error("A .env file can't hold that value: it would read ${…} as a variable.")
+  const escaped = value.replace(/["\\]/g, "\\$&").replaceAll("\r", "\\r")
+  const line = /^[\w.,:/+=@-]*$/.test(value) ? `${name}=${value}` : `${name}="${escaped}"`
   const old = readTextFile(envPath(home)) ?? ""
-  const quoted = ["", "'", '"', "`"].map((quote) => `${name}=${quote}${value}${quote}`)
-  const line = quoted.find(
-    (each) => /^[^=]*=(['"`]|[\w.,:/+=@-]*$)/.test(each) && Object.values(parseEnv(each))[0] === value,
-  )
-  if (line === undefined) throw new Error("That value can't be written to a .env file.")
-  const assignment = new RegExp(`^[ \\t]*(export[ \\t]+)?${name}[ \\t]*=[ \\t]*("[^"]*"|'[^']*')?.*$`, "gm")
-  const text = assignment.test(old) ? old.replace(assignment, () => line) : `${old.replace(/[^\n]$/, "$&\n")}${line}\n`
+  const earlier = statementsOf(old).filter((statement) => statement.name === name)
+  const text =
+    earlier.length > 0
+      ? earlier.reduceRight((result, { start, end }) => result.slice(0, start) + line + result.slice(end), old)
+      : `${old.replace(/[^\n]$/, "$&\n")}${line}\n`
   writeAtomically(envPath(home), text, 0o600)
 }
 
-/** Numbers and booleans are written bare, as upstream expects them, unless the key holds text. */
+/** Lists, numbers and booleans are written as such, as upstream expects them, unless the key holds text. */
 const typed = (key: string, text: string): unknown => {
-  const value = parseValue(text, key)
-  const decoded = Either.getOrUndefined(decodeConfig(withOverrides({}, [[key, value]])))
-  if (typeof valueAt(decoded, key) === "string") return value
+  const value = parseValue(key, text)
+  const decoded = valueAt(Either.getOrUndefined(decodeConfig(withOverrides({}, [[key, value]]))), key)
+  if (holdsList(key.split("."))) return decoded ?? value
+  if (typeof decoded === "string") return value
   return /^(true|false)$/.test(text) ? text === "true" : String(Number(text)) === text ? Number(text) : value
 }
 
 /** Sets a dotted key, keeping the file's comments. Gives whether we use that key. Throws if the value doesn't fit. */
 export const setConfigKey = (home: Home, key: string, text: string): boolean => {
   const path = configPath(home)
-  const document = parseYaml(readTextFile(path) ?? "", path)
+  const { document, repeated } = parseYaml(readTextFile(path) ?? "", path)
+  const twice = repeated.find((each) => `${key}.`.startsWith(`${each.path.join(".")}.`))
+  if (twice) throw new Error(`${path}, line ${twice.line}: ${twice.path.join(".")} is there twice. Join the two first.`)
+  if (isEmptySafeguard([key, text])) throw new Error(`${key} needs a value.`)
   const parts = key.split(".")
   const [section = ""] = parts
   const field = Object.entries(SHORT_FORMS).find(([name]) => name === section)?.[1]
@@ -52,5 +61,5 @@ export const setConfigKey = (home: Home, key: string, text: string): boolean => 
   if (Either.isLeft(config) && !isIncomplete && `${config.left.key}.`.startsWith(`${key}.`))
     throw new Error(`${config.left.key} must be ${config.left.expected}.`)
   writeAtomically(path, document.toString({ lineWidth: 0 }), 0o600)
-  return Either.isLeft(config) || !unusedKeys(tree, config.right).some((unused) => `${key}.`.startsWith(`${unused}.`))
+  return key === "max_turns" || isOurKey(parts)
 }

@@ -1,4 +1,5 @@
 import * as Schema from "effect/Schema"
+import { freeItemsOf, itemsOf, namesOf } from "./lists.ts"
 
 // Every scalar is also accepted as a string, because `--set` and `${VAR}` give nothing else.
 
@@ -6,6 +7,10 @@ const Text = Schema.Union(
   Schema.String,
   Schema.transform(Schema.Number, Schema.String, { decode: String, encode: Number }),
 ).annotations({ identifier: "text" })
+
+/** A schema that reads what `tidy` makes of the input. */
+const tidied = <A, I>(schema: Schema.Schema<A, I>, tidy: (value: unknown) => unknown): Schema.Schema<A, unknown> =>
+  Schema.transform(Schema.Unknown, schema, { strict: false, decode: tidy, encode: (value) => value })
 
 const AnyNumber = Schema.Union(Schema.Number, Schema.NumberFromString)
 const numberWhere = (identifier: string, holds: (value: number) => boolean): Schema.Schema<number, number | string> =>
@@ -18,30 +23,27 @@ const Count = numberWhere("a whole number, 0 or more", (value) => Number.isInteg
 const TRUE = /^(true|yes|on|1)$/i
 export const isTruthy = (text: string | undefined): boolean => TRUE.test(text ?? "")
 
-const Flag = Schema.Union(
-  Schema.Boolean,
-  Schema.transform(Schema.String.pipe(Schema.pattern(/^(true|yes|on|1|false|no|off|0)$/i)), Schema.Boolean, {
-    decode: isTruthy,
-    encode: String,
-  }),
-).annotations({ identifier: "true or false" })
+const Flag = tidied(Schema.Boolean.annotations({ identifier: "true or false" }), (value) =>
+  TRUE.test(String(value)) ? true : /^(false|no|off|0)$/i.test(String(value)) ? false : value,
+)
 
-const listOr = (split: (text: string) => Array<string>): Schema.Schema<ReadonlyArray<string>, unknown> =>
-  Schema.compose(
-    Schema.transform(Schema.Unknown, Schema.Unknown, {
-      decode: (value) => (typeof value === "string" ? split(value) : value),
-      encode: (value) => value,
-    }),
-    Schema.Array(Text).annotations({ identifier: "a list" }),
-    { strict: false },
-  )
-
-export const splitNames = (text: string): Array<string> => text.split(/\s*,\s*/).flatMap((name) => name.trim() || [])
+const TextList = Schema.Array(Text).annotations({ identifier: "a list" })
 
 /** A list, or names with commas between them. */
-const Names = listOr(splitNames)
+const Names = tidied(TextList, namesOf)
 /** A list, or its only item. */
-const Texts = listOr((text) => [text])
+const Texts = tidied(TextList, itemsOf)
+/** The same, where an item may well begin with `[` or `-`: a command, or a sentence. */
+const FreeTexts = tidied(TextList.annotations({ identifier: "text in quotes, or a list" }), freeItemsOf)
+
+/** One of these words, in any letter case. To YAML 1.1 a bare `off` is false, and that stands for the first word. */
+const oneOf = <const Words extends readonly [string, ...Array<string>]>(
+  ...words: Words
+): Schema.Schema<Words[number], unknown> =>
+  tidied(Schema.Literal(...words).annotations({ identifier: `one of ${words.join(", ")}` }), (value) => {
+    const word = String(value).trim().toLowerCase()
+    return /^(false|off|no|disabled)$/.test(word) ? words[0] : word
+  })
 
 const TextMap = Schema.Record({
   key: Schema.String,
@@ -58,7 +60,7 @@ const section = <Fields extends Schema.Struct.Fields>(
 > => Schema.suspend(() => Schema.partialWith(Schema.Struct(fields()), { exact: true }))
 
 const TurnLimit = Schema.transform(
-  Schema.Union(Count, Schema.Literal(-1, "-1", "none", "unlimited", "inf")).annotations({
+  Schema.Union(Count, Schema.Literal(-1, Infinity, "-1", "none", "unlimited", "inf")).annotations({
     identifier: "a whole number, or unlimited",
   }),
   Schema.Number,
@@ -68,7 +70,7 @@ const TurnLimit = Schema.transform(
 const ApiMode = Schema.Literal("chat_completions", "anthropic_messages", "codex_responses")
 export type ApiMode = typeof ApiMode.Type
 
-const Effort = Schema.Literal("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
+const Effort = oneOf("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
 export type Effort = typeof Effort.Type
 
 /** One shape for `model`, `providers.*`, `custom_providers[]` and `fallback_providers[]`, under all upstream's names. */
@@ -135,12 +137,12 @@ export const Config = section(() => ({
     reasoning_effort: Effort,
     disabled_toolsets: Names,
     system_prompt: Text,
-    verify: Texts,
+    verify: FreeTexts,
     verify_first: Flag,
     protect: Texts,
     allow_test_changes: Flag,
     require_change: Flag,
-    judge: Texts,
+    judge: FreeTexts,
     judge_model: Text,
     output_schema: Text,
     fail_on_denial: Flag,
@@ -150,7 +152,7 @@ export const Config = section(() => ({
   platform_toolsets: section(() => ({ cli: Names })),
   terminal: section(() => ({ backend: Text, timeout: Positive, env_passthrough: Names })),
   sandbox: section(() => ({
-    mode: Schema.Literal("off", "read-only", "workspace-write"),
+    mode: oneOf("off", "read-only", "workspace-write"),
     network: Flag,
     writable: Texts,
   })),

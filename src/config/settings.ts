@@ -1,23 +1,28 @@
-import { join } from "node:path"
+import { dirname, join } from "node:path"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import { isRecord } from "effect/Predicate"
 import { trying } from "../domain/errors.ts"
 import { badConfig, type InitFailed } from "../domain/failure.ts"
-import { mapStrings } from "../domain/json.ts"
 import { readTextFile } from "../host/files.ts"
 import type { Home } from "../host/home.ts"
 import { findHome } from "../host/home.ts"
 import type { Env, HostService } from "../host/host.ts"
 import { Host } from "../host/host.ts"
-import { decodeConfig, misspelledKey, type Override, type Tree, withOverrides } from "./decode.ts"
+import { decodeConfig } from "./decode.ts"
+import { parseDotenv } from "./dotenv.ts"
+import type { Layer } from "./layers.ts"
+import { objectLayer, readLayer, stack, underFlags, withPathsFrom } from "./layers.ts"
+import type { NamedFile } from "./named-files.ts"
 import { type Config, isTruthy } from "./schema.ts"
-import { parseYaml } from "./yaml.ts"
+import type { Override, Tree } from "./tree.ts"
+import { valueAt, withOverrides } from "./tree.ts"
 
 export interface SettingsRequest {
   readonly profile: string | undefined
   readonly ignoreUserConfig: boolean
   readonly overrides: ReadonlyArray<Override>
+  /** Over the home's `config.yaml`, in this order. */
+  readonly files?: ReadonlyArray<NamedFile> | undefined
   /** Config keys from a program, which beat the files'. */
   readonly config?: Tree | undefined
 }
@@ -29,9 +34,8 @@ export interface Settings {
   readonly homeEnv: Env
   /** The process environment with the home's `.env` over it. */
   readonly env: Env
-  /** `config.yaml` as written. */
-  readonly file: Tree
-  /** Flags over `config.yaml` over the environment. */
+  /** Where `config` came from, the weakest first: the environment, the files, a program's keys, the flags. */
+  readonly layers: ReadonlyArray<Layer>
   readonly config: Config
 }
 
@@ -46,68 +50,68 @@ const ENV_DEFAULTS = {
   TERMINAL_ENV: "terminal.backend",
 }
 
-/** Not `util.parseEnv`: on Node 20 it loses the variable after a line of blanks, or one with no `=`. */
-const readHomeEnv = (home: Home): Effect.Effect<Env, InitFailed> =>
-  Effect.flatMap(
-    trying(badConfig, () => readTextFile(envPath(home))),
-    (text) =>
-      text === undefined ? Effect.succeed({}) : Effect.promise(async () => (await import("dotenv")).parse(text)),
-  )
+const readHomeEnv = (home: Home, outer: Env): Effect.Effect<Env, InitFailed> =>
+  trying(badConfig, () => {
+    const text = readTextFile(envPath(home))
+    return text === undefined ? {} : parseDotenv(text, outer)
+  })
 
-const readConfigFile = (home: Home): Tree => {
-  const path = configPath(home)
-  const text = readTextFile(path)
-  const tree: unknown = text === undefined ? {} : (parseYaml(text, path).toJS() ?? {})
-  if (!isRecord(tree)) throw new Error(`${path} must be a map of keys.`)
-  return tree
+const environmentLayers = (env: Env): Array<Layer> =>
+  Object.entries(ENV_DEFAULTS).flatMap(([name, key]) => (env[name] ? [flagLayer(name, [[key, env[name]]])] : []))
+
+const flagLayer = (source: string, overrides: ReadonlyArray<Override>): Layer => {
+  const tree = withOverrides({}, overrides)
+  return { source, written: tree, tree }
 }
 
-const expandVariables = (tree: Tree, env: Env): Tree =>
-  mapStrings(tree, (text) => text.replace(/\$\{(?:env:)?(\w+)\}/g, (whole, name: string) => env[name] ?? whole))
+const anchored = (host: HostService, folder: string, layer: Layer): Layer => ({
+  ...layer,
+  tree: withPathsFrom(host, folder, layer.tree),
+})
 
-export const valueAt = (tree: unknown, key: string): unknown =>
-  key.split(".").reduce((branch, part) => (isRecord(branch) ? branch[part] : undefined), tree)
-
-/** A URL, key and model in the file belong to the file's provider: they must not follow `--provider` to another. */
-const forProvider = (tree: Tree, overrides: ReadonlyArray<Override>): Tree => {
-  const chosen = overrides.findLast(([key]) => key === "model.provider")?.[1]
-  const configured = valueAt(tree, "model.provider") ?? (valueAt(tree, "model.base_url") ? "custom" : chosen)
-  const isSame =
-    chosen === undefined || chosen === "auto" || String(chosen).toLowerCase() === String(configured).toLowerCase()
-  return isSame || (configured === "auto" && !valueAt(tree, "model.base_url")) ? tree : { ...tree, model: {} }
+const homeLayers = (host: HostService, home: Home, env: Env): Array<Layer> => {
+  const text = readTextFile(configPath(home))
+  return text === undefined ? [] : [anchored(host, home.path, readLayer(configPath(home), text, env))]
 }
 
-const overridesIn = (tree: Tree): Array<Override> =>
-  Object.entries(tree).flatMap(
-    ([key, value]): Array<Override> =>
-      isRecord(value) ? overridesIn(value).map(([inner, item]) => [`${key}.${inner}`, item]) : [[key, value]],
+const namedLayers = (
+  host: HostService,
+  env: Env,
+  files: ReadonlyArray<NamedFile> = [],
+): Effect.Effect<Array<Layer>, InitFailed> =>
+  Effect.forEach(files, (file) =>
+    Effect.flatMap(
+      Effect.promise(() => import("./named-files.ts")),
+      ({ namedLayer }) => trying(badConfig, () => anchored(host, dirname(file.path), namedLayer(host, file, env))),
+    ),
   )
+
+/** The place whose word on a key counts. */
+const sourceOf = (layers: ReadonlyArray<Layer>, key: string): string | undefined => {
+  const source = layers.findLast(({ tree }) => valueAt(tree, key) !== undefined)?.source
+  return source ?? (key.includes(".") ? sourceOf(layers, key.replace(/\.[^.]*$/, "")) : undefined)
+}
 
 export const loadSettings = Effect.fnUntraced(function* (
   request: SettingsRequest,
 ): Effect.fn.Return<Settings, InitFailed, Host> {
   const host = yield* Host
   const home = yield* findHome(request.profile)
-  const homeEnv = yield* readHomeEnv(home)
+  const homeEnv = yield* readHomeEnv(home, host.env)
   const env = { ...host.env, ...homeEnv }
-  const skipsFile =
+  const skipsHome =
     request.ignoreUserConfig || isTruthy(env.HERMES_IGNORE_USER_CONFIG) || isTruthy(env.HERMES_SAFE_MODE)
-  const file = skipsFile ? {} : yield* trying(badConfig, () => readConfigFile(home))
-  const expanded = withOverrides(yield* trying(badConfig, () => expandVariables(file, env)), [])
-  const fromEnv = Object.entries(ENV_DEFAULTS).filter(
-    ([name, key]) => env[name] && valueAt(expanded, key) === undefined,
-  )
-  const overrides = [
-    ...fromEnv.map(([name, key]): Override => [key, env[name]]),
-    ...overridesIn(request.config ?? {}),
-    ...request.overrides,
+  const { config: given, overrides } = request
+  const beneathFlags = [
+    ...environmentLayers(env),
+    ...(skipsHome ? [] : yield* trying(badConfig, () => homeLayers(host, home, env))),
+    ...(yield* namedLayers(host, env, request.files)),
+    ...(given ? [yield* trying(badConfig, () => anchored(host, host.cwd, objectLayer("config", given)))] : []),
   ]
+  const layers = [...beneathFlags, flagLayer("the flags", overrides)]
   const config = yield* Effect.mapError(
-    decodeConfig(withOverrides(forProvider(expanded, overrides), overrides)),
-    ({ key, expected }) =>
-      badConfig(`${fromEnv.find((entry) => entry[1] === key)?.[0] ?? configPath(home)}: ${key} must be ${expected}.`),
+    decodeConfig(underFlags(stack(beneathFlags.map(({ tree }) => tree)), overrides)),
+    ({ key, expected }) => badConfig(`${sourceOf(layers, key) ?? "config"}: ${key} must be ${expected}.`),
   )
-  const misspelled = misspelledKey(expanded, config)
-  if (misspelled) return yield* badConfig(`${configPath(home)}: write "${misspelled.written}" as ${misspelled.key}.`)
-  return { host, home, homeEnv, env, file, config }
+  return { host, home, homeEnv, env, layers, config }
 })

@@ -1,49 +1,99 @@
-import { dirname, join, relative } from "node:path"
-import { findGitRoot, isWithin, listFolder, readTextFile, realPath } from "../host/files.ts"
+import { dirname, join, relative, resolve, sep } from "node:path"
+import * as Either from "effect/Either"
+import { isWithin, listFolder } from "../host/files.ts"
+import type { Project } from "./project.ts"
+import { readProjectFile } from "./project.ts"
 
 export interface RuleFile {
   readonly name: string
   readonly text: string
 }
 
+const AGENTS = ["AGENTS.override.md", "AGENTS.md"]
+const IMPORT_DEPTH = 5
+/** Their rules are for those who work on the dependency. */
+const DEPENDENCIES = ["node_modules", "site-packages", "vendor"]
+
 /** `folder` and its parents, up to `root`. */
 const foldersUpTo = (root: string, folder: string): Array<string> =>
   folder === root ? [root] : [folder, ...foldersUpTo(root, dirname(folder))]
 
-/** The project's rule files. As upstream, the first kind that exists is the only one read. */
-export const projectRules = (cwd: string): Array<RuleFile> => {
-  const root = findGitRoot(cwd) ?? cwd
+const read = (project: Project, path: string): Array<RuleFile> => {
+  const text = readProjectFile(project, path)?.trim()
+  return text ? [{ name: relative(project.root, path), text }] : []
+}
+
+const firstIn = (project: Project, folder: string, names: ReadonlyArray<string>): Array<RuleFile> => {
+  const present = listFolder(folder)
+  const spellings = (name: string): Array<string> =>
+    present.includes(name) ? [name] : present.filter((file) => file.toLowerCase() === name.toLowerCase())
+  return names
+    .flatMap(spellings)
+    .flatMap((name) => read(project, join(folder, name)))
+    .slice(0, 1)
+}
+
+/** The files that `file` names with `@path`, outside code. Any other `@word` is only a mention. */
+const importsOf = (project: Project, { name, text }: RuleFile): Array<RuleFile> =>
+  Array.from(text.replace(/(```|~~~)[\s\S]*?\1|`[^`\n]*`/g, " ").matchAll(/(?<=^|[\s(*])@((?:\\ |\S)+)/g)).flatMap(
+    ([, written = ""]) => {
+      const path = resolve(project.root, dirname(name), written.replaceAll("\\ ", " ").replace(/[.,;:!?)*]{1,4}$/, ""))
+      // A picture that is mentioned must not stop the run, as a page of rules that can't be read does.
+      if (/\.md$/i.test(path)) return read(project, path)
+      return Either.getOrElse(
+        Either.try(() => read(project, path)),
+        () => [],
+      )
+    },
+  )
+
+/** Each file, followed by what it imports. No text comes twice. */
+const withImports = (
+  project: Project,
+  files: ReadonlyArray<RuleFile>,
+  seen = new Set<string>(),
+  depth = 0,
+): Array<RuleFile> =>
+  files.flatMap((file) => {
+    if (seen.has(file.text)) return []
+    seen.add(file.text)
+    return [file, ...(depth < IMPORT_DEPTH ? withImports(project, importsOf(project, file), seen, depth + 1) : [])]
+  })
+
+/** The rules for the working folder. As upstream, the first kind that exists is the only one read. */
+export const projectRules = (project: Project): Array<RuleFile> => {
+  const { root, cwd } = project
   const chain = foldersUpTo(root, cwd)
-
-  const read = (paths: ReadonlyArray<string>): Array<RuleFile> =>
-    paths.flatMap((path) => {
-      // A link is the project's author choosing which of the user's files goes to the provider.
-      const real = realPath(path)
-      const isInside = isWithin(root, real) && !isWithin(join(root, ".git"), real)
-      const text = isInside ? readTextFile(real)?.trim() : undefined
-      return text ? [{ name: relative(root, path), text }] : []
-    })
-
-  const firstIn = (folder: string, names: ReadonlyArray<string>): Array<RuleFile> => {
-    const present = listFolder(folder)
-    const spellings = (name: string): Array<string> =>
-      present.includes(name) ? [name] : present.filter((file) => file.toLowerCase() === name.toLowerCase())
-    return read(names.flatMap(spellings).map((name) => join(folder, name))).slice(0, 1)
-  }
-
   const cursorFolder = join(cwd, ".cursor", "rules")
   const kinds: ReadonlyArray<() => Array<RuleFile>> = [
-    () => chain.flatMap((folder) => firstIn(folder, [".hermes.md", "HERMES.md"])).slice(0, 1),
-    () => chain.toReversed().flatMap((folder) => firstIn(folder, ["AGENTS.override.md", "AGENTS.md"])),
-    () => firstIn(cwd, ["CLAUDE.md"]),
+    () => chain.flatMap((folder) => firstIn(project, folder, [".hermes.md", "HERMES.md"])).slice(0, 1),
+    () => chain.toReversed().flatMap((folder) => firstIn(project, folder, AGENTS)),
+    () => firstIn(project, cwd, ["CLAUDE.md"]),
     () => [
-      ...firstIn(cwd, [".cursorrules"]),
-      ...read(listFolder(cursorFolder).flatMap((name) => (name.endsWith(".mdc") ? join(cursorFolder, name) : []))),
+      ...firstIn(project, cwd, [".cursorrules"]),
+      ...listFolder(cursorFolder).flatMap((name) =>
+        name.endsWith(".mdc") ? read(project, join(cursorFolder, name)) : [],
+      ),
     ],
   ]
   for (const kind of kinds) {
     const files = kind()
-    if (files.length > 0) return files.filter((file, at) => files.findIndex(({ text }) => text === file.text) === at)
+    if (files.length > 0) return withImports(project, files)
   }
   return []
+}
+
+/** Gives the rules of the folders on the way to a path in the working tree: of each folder once, the outermost first. */
+export const subfolderRules = (project: Project): ((path: string) => Array<RuleFile>) => {
+  const visited = new Set(foldersUpTo(project.root, project.cwd))
+  const given = new Set<string>()
+  return (path) => {
+    const place = project.placeOf(path)
+    const parts = relative(project.root, place).split(sep)
+    if (!isWithin(project.root, place) || parts.some((part) => DEPENDENCIES.includes(part))) return []
+    const fresh = foldersUpTo(project.root, place).filter((folder) => !visited.has(folder))
+    for (const folder of fresh) visited.add(folder)
+    const files = fresh.toReversed().flatMap((folder) => firstIn(project, folder, [...AGENTS, "CLAUDE.md"]))
+    return withImports(project, files, given)
+  }
 }

@@ -6,6 +6,7 @@ import { trying } from "../domain/errors.ts"
 import type { Events } from "../domain/events.ts"
 import type { InitFailed } from "../domain/failure.ts"
 import { badConfig } from "../domain/failure.ts"
+import { projectAt } from "../prompt/project.ts"
 import { systemPrompt } from "../prompt/system-prompt.ts"
 import { Workspace } from "../workspace/workspace.ts"
 import { SkillChoice } from "./open-skills.ts"
@@ -35,15 +36,18 @@ export const instructionsFor = Effect.fnUntraced(function* (
     ...toolkit.remarks,
     ...toolkit.gates.map((gate) => gate.notice),
   ]
+  const offers = (tool: string): boolean => toolkit.tools.some(({ name }) => name === tool)
   const parts = {
     settings,
     role,
     cwd: workspace.cwd,
+    project: projectAt(workspace.cwd, options.rulesRoot),
+    canGiveUp: offers("give_up"),
     day: dayOf(id),
     isAttended: options.approve !== undefined,
     injectsRules: injectsRules(options, settings),
     loadedSkills: skills.loaded,
-    listedSkills: toolkit.tools.some(({ name }) => name === "skill_view") ? skills.listed : [],
+    listedSkills: offers("skill_view") ? skills.listed : [],
     remarks: remarks.filter((remark) => typeof remark === "string"),
   }
   return masker.text(yield* trying(badConfig, () => systemPrompt(parts)))

@@ -5,8 +5,10 @@ import { Settings } from "../config/settings.ts"
 import { trying } from "../domain/errors.ts"
 import { warn } from "../domain/events.ts"
 import { badConfig, InitFailed } from "../domain/failure.ts"
+import { projectAt } from "../prompt/project.ts"
 import type { Skill, Skills } from "../prompt/skills.ts"
 import { findSkill, loadSkills } from "../prompt/skills.ts"
+import { Workspace } from "../workspace/workspace.ts"
 import { injectsRules, SessionOptions } from "./options.ts"
 
 export interface SkillChoice {
@@ -23,12 +25,12 @@ export const SkillChoice = Context.GenericTag<SkillChoice>("SkillChoice")
 export const skillsLayer = Layer.effect(
   SkillChoice,
   Effect.gen(function* () {
-    const [options, settings] = yield* Effect.all([SessionOptions, Settings])
+    const [options, settings, { cwd }] = yield* Effect.all([SessionOptions, Settings, Workspace])
     const { skills: asked = [] } = options
     const isAutomatic = injectsRules(options, settings)
     const all =
       isAutomatic || asked.length > 0
-        ? yield* trying(badConfig, () => loadSkills(settings))
+        ? yield* trying(badConfig, () => loadSkills(settings, projectAt(cwd, options.rulesRoot)))
         : { usable: [], broken: [], roots: [] }
     const find = (name: string): Effect.Effect<Skill, InitFailed> =>
       trying(

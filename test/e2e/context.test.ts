@@ -80,9 +80,9 @@ test("skill_view reads a skill and its files, and nothing outside it", async () 
 })
 
 test("a skill that can't be read is named, and stops only the run that asks for it", async () => {
-  const t = await setUp([DONE], { homeFiles: { "skills/bad/SKILL.md": "---\nname: [\n---\n" } })
-  expect(await t.chat()).toMatchObject({ ending: "0", stderr: expect.stringMatching(/bad\/SKILL.md, line/) })
-  expect((await t.chat(["-s", "bad"])).result.error).toMatch(/bad\/SKILL.md, line/)
+  const t = await setUp([DONE], { homeFiles: { "skills/bad/SKILL.md": Buffer.from([0xff, 0xfe, 0x41, 0]) } })
+  expect(await t.chat()).toMatchObject({ ending: "0", stderr: expect.stringMatching(/bad\/SKILL.md: it is not UTF-8/) })
+  expect((await t.chat(["-s", "bad"])).result.error).toMatch(/bad\/SKILL.md: it is not UTF-8/)
 })
 
 test("memory is offered only when named, and many writers lose nothing", async () => {

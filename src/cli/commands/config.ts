@@ -1,39 +1,53 @@
 import * as Args from "@effect/cli/Args"
 import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
-import { isRecord } from "effect/Predicate"
-import { stringify } from "yaml"
-import { normalize } from "../../config/decode.ts"
+import { Document, isNode, isScalar, stringify } from "yaml"
+import { asWritten, settingSources } from "../../config/describe.ts"
 import { isVariableName, setConfigKey, setVariable } from "../../config/edit.ts"
 import { makeMasker } from "../../config/mask.ts"
-import { findSecrets, isSecretName } from "../../config/secrets.ts"
-import { configPath, envPath, type Settings, valueAt } from "../../config/settings.ts"
+import { mapNamed, secretsIn } from "../../config/secret-rule.ts"
+import { maskerOf } from "../../config/secrets.ts"
+import type { Settings } from "../../config/settings.ts"
+import { configPath, envPath, loadSettings } from "../../config/settings.ts"
+import { valueAt } from "../../config/tree.ts"
+import type { UsageError } from "../../domain/errors.ts"
 import { Refused, refusal, trying } from "../../domain/errors.ts"
+import type { InitFailed } from "../../domain/failure.ts"
 import { findHome } from "../../host/home.ts"
+import type { Host } from "../../host/host.ts"
 import { diagnose, printJson, printLines } from "../../sinks/stdio.ts"
+import type { ChatFlags } from "../chat-flags.ts"
+import { configFiles } from "../chat-flags.ts"
 import { defineTask, type Group } from "../command.ts"
 import { json, profile, word } from "../flags.ts"
-import { settingsOf } from "../support.ts"
+import { namedFilesOf } from "../session-options.ts"
 
-const HIDDEN = "[masked]"
-
-const holdsSecret = (key: string): boolean =>
-  (isSecretName(key) || /apikey|secret|passw|authorization|cookie/i.test(key)) &&
-  !/_(env|budget|limit|tokens)$/.test(key)
-
-/** By the key's name too, since the file may hold secrets of features that we know nothing of. */
+/** The files may hold secrets of features that we know nothing of, so each value is judged by its own key too. */
 const hide = (value: unknown, key: string, settings: Settings): unknown => {
-  if (Array.isArray(value))
-    return value.map((item, at) => hide(item, /^--?[\w-]+$/.test(`${value[at - 1]}`) ? value[at - 1] : key, settings))
-  if (isRecord(value))
-    return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, hide(item, name, settings)]))
-  if (typeof value !== "string" && typeof value !== "number") return value
-  if (holdsSecret(key) && !/^(Bearer )?\$\{[\w:]+\}$/.test(String(value))) return HIDDEN
-  if (typeof value === "number") return value
-  const inUrlOrFlag = value
-    .replace(/(:\/\/[^/\s:@]*:)[^/\s]*@/g, `$1${HIDDEN}@`)
-    .replace(/([\w-]+)=[^&\s]+/g, (all, name: string) => (holdsSecret(name) ? `${name}=${HIDDEN}` : all))
-  return makeMasker(findSecrets(settings)).text(inUrlOrFlag)
+  const masker = maskerOf(settings)
+  return mapNamed(value, key, (name, text) =>
+    makeMasker(secretsIn(name, text).map((secret) => ({ name, value: secret }))).text(masker.text(text)),
+  )
+}
+
+const SOURCES = { profile, json, ...configFiles }
+
+const load = (
+  flags: Pick<ChatFlags, "profile" | "config" | "mcpConfig">,
+): Effect.Effect<Settings, UsageError | InitFailed, Host> =>
+  Effect.flatMap(namedFilesOf(flags), (files) =>
+    loadSettings({ profile: flags.profile, ignoreUserConfig: false, overrides: [], files }),
+  )
+
+/** YAML, with a comment beside each setting that says where it came from. */
+const withSources = (tree: unknown, settings: Settings): string => {
+  const document = new Document(tree, { version: "1.1" })
+  for (const [path, sources] of settingSources(settings)) {
+    const node = document.getIn(path, true)
+    if (isScalar(node)) node.comment = ` ${sources.join(", ")}`
+    else if (isNode(node)) node.commentBefore = ` ${sources.join(", ")}`
+  }
+  return document.toString({ lineWidth: 0, directives: false }).trimEnd()
 }
 
 const print = (value: unknown, asJson: boolean): ReturnType<typeof printLines> =>
@@ -42,22 +56,23 @@ const print = (value: unknown, asJson: boolean): ReturnType<typeof printLines> =
     : printLines([typeof value === "object" ? stringify(value, { lineWidth: 0 }).trimEnd() : String(value)])
 
 const show = defineTask({
-  summary: "Print config.yaml's settings, with secrets masked",
-  flags: Options.all({ profile, json }),
+  summary: "Print the settings, with secrets masked, and the file that each came from",
+  flags: Options.all(SOURCES),
   args: Args.none,
-  run: (flags) =>
-    Effect.flatMap(settingsOf(flags.profile), (settings) =>
-      print(hide(normalize(settings.file), "", settings), flags.json),
-    ),
+  run: Effect.fnUntraced(function* (flags) {
+    const settings = yield* load(flags)
+    const tree = hide(asWritten(settings), "", settings)
+    yield* flags.json ? printJson(tree) : printLines([withSources(tree, settings)])
+  }),
 })
 
 const get = defineTask({
   summary: "Print one dotted key, such as model.default",
-  flags: Options.all({ profile, json }),
+  flags: Options.all(SOURCES),
   args: word("KEY"),
   run: Effect.fnUntraced(function* (flags, key) {
-    const settings = yield* settingsOf(flags.profile)
-    const value = isVariableName(key) ? settings.homeEnv[key] : valueAt(normalize(settings.file), key)
+    const settings = yield* load(flags)
+    const value = isVariableName(key) ? settings.homeEnv[key] : valueAt(asWritten(settings), key)
     if (value === undefined) return yield* new Refused({ message: `${key} is not set.` })
     return yield* print(hide(value, key.split(".").at(-1) ?? key, settings), flags.json)
   }),

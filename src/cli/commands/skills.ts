@@ -2,6 +2,8 @@ import * as Args from "@effect/cli/Args"
 import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import { refusal, trying } from "../../domain/errors.ts"
+import { realPath } from "../../host/files.ts"
+import { projectAt } from "../../prompt/project.ts"
 import { loadSkills } from "../../prompt/skills.ts"
 import { diagnose, printJson, printLines } from "../../sinks/stdio.ts"
 import { table } from "../../sinks/style.ts"
@@ -15,7 +17,9 @@ const list = defineTask({
   args: Args.none,
   run: Effect.fnUntraced(function* (flags) {
     const settings = yield* settingsOf(flags.profile)
-    const { usable, broken, roots } = yield* trying(refusal, () => loadSkills(settings))
+    const { usable, broken, roots } = yield* trying(refusal, () =>
+      loadSkills(settings, projectAt(realPath(settings.host.cwd))),
+    )
     const pinned = settings.config.skills?.auto_load ?? []
     const rows = usable.map(({ name, id, description, folder }) => ({
       name,
@@ -29,7 +33,7 @@ const list = defineTask({
       ["NAME", "PINNED", "DESCRIPTION"],
       ...rows.map((row) => [row.name, row.pinned ? "yes" : "", row.description]),
     ])
-    yield* printLines(rows.length ? lines : [`There are no skills in ${roots.join(", ")}.`])
+    yield* printLines(rows.length ? lines : [`There are no skills in ${roots.join(", ")}, or in this project.`])
   }),
 })
 
