@@ -1,6 +1,7 @@
 import * as fs from "node:fs"
 import * as Http from "node:http"
 import * as Https from "node:https"
+import type { LookupFunction } from "node:net"
 import * as tls from "node:tls"
 import * as HttpClient from "@effect/platform/HttpClient"
 import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient"
@@ -16,10 +17,12 @@ class PlainAgent extends Http.Agent {
   declare options: Https.AgentOptions
 }
 
+const AUTHORITIES_AT_BOOT = process.env.NODE_EXTRA_CA_CERTS
+
 /** Node reads `NODE_EXTRA_CA_CERTS` only as it boots, so one from the home's `.env` is ours to load. */
 const privateAuthorities = (env: Env, host: HostService): Array<string> | undefined => {
   const path = env.NODE_EXTRA_CA_CERTS
-  if (!path || path === process.env.NODE_EXTRA_CA_CERTS) return undefined
+  if (!path || path === AUTHORITIES_AT_BOOT) return undefined
   try {
     return [...tls.rootCertificates, fs.readFileSync(resolvePath(host, host.cwd, path), "utf8")]
   } catch (error) {
@@ -27,7 +30,11 @@ const privateAuthorities = (env: Env, host: HostService): Array<string> | undefi
   }
 }
 
-const openAgent = Effect.fnUntraced(function* (url: URL, env: Env): Effect.fn.Return<Https.Agent, InitFailed, Host> {
+const newHttpAgent = Effect.fnUntraced(function* (
+  url: URL,
+  env: Env,
+  lookup?: LookupFunction,
+): Effect.fn.Return<Https.Agent, InitFailed, Host> {
   const host = yield* Host
   const isSecure = url.protocol === "https:"
   const options = {
@@ -39,15 +46,25 @@ const openAgent = Effect.fnUntraced(function* (url: URL, env: Env): Effect.fn.Re
     const agent = yield* trying(badConfig, () => proxyAgent(url, env, options))
     if (agent) return agent
   }
-  return isSecure ? new Https.Agent(options) : new PlainAgent(options)
+  const direct = lookup ? { ...options, lookup } : options
+  return isSecure ? new Https.Agent(direct) : new PlainAgent(direct)
 })
+
+/** Connections to one origin, by the proxy and the authorities that `env` names. `lookup` stands in for DNS on direct ones. */
+export const openHttpAgent = (
+  url: URL,
+  env: Env,
+  lookup?: LookupFunction,
+): Effect.Effect<Https.Agent, InitFailed, Host | Scope.Scope> =>
+  Effect.acquireRelease(newHttpAgent(url, env, lookup), (agent) => Effect.sync(() => agent.destroy()))
 
 /** A client for one origin, which keeps its connection alive and adds no tracing header. */
 export const makeHttpClient = Effect.fnUntraced(function* (
   url: URL,
   env: Env,
+  lookup?: LookupFunction,
 ): Effect.fn.Return<HttpClient.HttpClient, InitFailed, Host | Scope.Scope> {
-  const agent = yield* Effect.acquireRelease(openAgent(url, env), (open) => Effect.sync(() => open.destroy()))
+  const agent = yield* openHttpAgent(url, env, lookup)
   const client = yield* Effect.provideService(NodeHttpClient.make, NodeHttpClient.HttpAgent, {
     [NodeHttpClient.HttpAgentTypeId]: NodeHttpClient.HttpAgentTypeId,
     http: agent,

@@ -2,6 +2,7 @@ import * as fs from "node:fs"
 import { join } from "node:path"
 import { expect, test } from "vitest"
 import { call, DONE, isAlive, KEY, STUBBORN, setUp, shell } from "../support/harness.ts"
+import { serve } from "../support/site.ts"
 
 const PNG = Buffer.from(
   "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABAQAAAAA3bvkkAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg==",
@@ -292,6 +293,23 @@ test("search_files skips what git ignores and nothing else", () =>
         }),
     },
   ))
+
+test("web_extract is offered when asked for, and reads a private address only when allowed", async () => {
+  let requests = 0
+  const origin = await serve((request, response) => {
+    requests++
+    if (request.url === "/gone") return response.writeHead(404).end()
+    response
+      .writeHead(200, { "content-type": "text/html; charset=iso-8859-1" })
+      .end(Buffer.from("<h2>Café</h2>", "latin1"))
+  })
+  const calls = [call("web_extract", { urls: [origin, `${origin}/gone`] })]
+  expect((await use(calls)).outputs[0]).toContain("There is no tool")
+  expect((await use(calls, {}, ["-t", "+web"])).errors).toEqual([true])
+  expect(requests).toBe(0)
+  const { outputs } = await use(calls, { config: { web: { allow_private: true } } }, ["-t", "+web"])
+  expect(outputs).toEqual([`<${origin}>\n## Café\n\n<${origin}/gone>\n[Not read: The server answered 404.]`])
+})
 
 test("the system prompt and the default tools stay small", async () => {
   const t = await setUp([DONE], { git: true })

@@ -1,12 +1,14 @@
 // An MCP server on stdio that misbehaves on request.
+import { writeFileSync } from "node:fs"
 import { createInterface } from "node:readline"
 
 const tool = (name) => ({ name, inputSchema: { type: "object" } })
 const say = (text, more) => ({ content: [{ type: "text", text }], ...more })
 
 const CALLS = {
-  "show.env": () => say(JSON.stringify({ pid: process.pid, env: process.env })),
+  "show.env": () => say(JSON.stringify({ pid: process.pid, env: process.env, cwd: process.cwd() })),
   fail: () => say("it broke", { isError: true }),
+  big: ({ size }) => say(`${typeof size} ${"x".repeat(size)}`),
   hang: () => undefined,
   die: () => process.stderr.write("out of luck", () => process.exit(3)) && undefined,
 }
@@ -15,20 +17,28 @@ const METHODS = {
   initialize: ({ protocolVersion }) => ({
     protocolVersion,
     capabilities: { tools: {} },
+    instructions: process.env.INSTRUCTIONS,
     serverInfo: { name: "test", version: "1" },
   }),
   "tools/list": ({ cursor } = {}) =>
-    cursor
-      ? { tools: ["hang", "die", "x".repeat(80)].map(tool) }
-      : { tools: ["show.env", "fail"].map(tool), nextCursor: "more" },
-  "tools/call": ({ name }) => CALLS[name](),
+    process.env.TOOLS
+      ? { tools: JSON.parse(process.env.TOOLS) }
+      : cursor
+        ? { tools: ["hang", "die", "x".repeat(80)].map(tool) }
+        : { tools: ["show.env", "fail"].map(tool), nextCursor: "more" },
+  "tools/call": ({ name, arguments: input }) => CALLS[name](input),
 }
 
-process.on("SIGTERM", () => {})
+if (process.env.STUBBORN) process.on("SIGTERM", () => {})
 setInterval(() => {}, 1000)
 console.log("a log line on the wrong stream")
 for await (const line of createInterface({ input: process.stdin })) {
   const { id, method, params } = JSON.parse(line)
   const result = METHODS[method]?.(params)
   if (result) console.log(JSON.stringify({ jsonrpc: "2.0", id, result }))
+}
+if (!process.env.STUBBORN) {
+  if (process.env.FAREWELL)
+    await new Promise((resolve) => setTimeout(resolve, 100)).then(() => writeFileSync(process.env.FAREWELL, ""))
+  process.exit()
 }

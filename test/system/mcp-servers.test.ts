@@ -32,7 +32,7 @@ test("the reference servers work side by side, over stdio and HTTP", async () =>
   const run = await t.chat()
   expect(run.tools.map(({ is_error }) => is_error)).toEqual([false, false, false, false, true])
   expect(t.requests[5].results).toEqual(
-    [/Echo: a/, /is 5/, /\[image, image\/png/, /^noted$/, /denied/].map((pattern) => expect.stringMatching(pattern)),
+    [/Echo: a/, /is 5/, /\[image/, /^noted$/, /denied/].map((pattern) => expect.stringMatching(pattern)),
   )
 })
 

@@ -40,6 +40,9 @@ export const toolsFeature: Feature = Effect.gen(function* () {
     ...(toolsets.has("memory")
       ? [(yield* Effect.promise(() => import("../../tools/memory.ts"))).memory(settings, context.masker)]
       : []),
+    ...(toolsets.has("web") && context.hasNetwork
+      ? [(yield* Effect.promise(() => import("../../tools/web/web-extract.ts"))).webExtract(settings, context.masker)]
+      : []),
     ...(options.approve ? [] : [giveUp()]),
   ]
   return { tools, summary: tools.map(({ name }) => name).join(", ") }

@@ -1,117 +1,138 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js"
-import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js"
-import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js"
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js"
-import {
-  type CallToolResult,
-  CallToolResultSchema,
-  ListToolsResultSchema,
-  type Tool as McpTool,
-} from "@modelcontextprotocol/sdk/types.js"
+import { ResultSchema } from "@modelcontextprotocol/sdk/types.js"
+import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
-import type * as Scope from "effect/Scope"
+import * as Schema from "effect/Schema"
+import * as Scope from "effect/Scope"
+import * as SynchronizedRef from "effect/SynchronizedRef"
 import type { McpServer } from "../../config/schema.ts"
-import { SystemError, systemError, trying } from "../../domain/errors.ts"
+import type { Settings } from "../../config/settings.ts"
+import type { Cancellation } from "../../domain/cancellation.ts"
+import type { SystemError } from "../../domain/errors.ts"
+import { systemError } from "../../domain/errors.ts"
 import { messageOf } from "../../domain/failure.ts"
-import { oneLine } from "../../domain/text.ts"
+import { clip, oneLine } from "../../domain/text.ts"
 import { VERSION } from "../../domain/version.ts"
-import { Host } from "../../host/host.ts"
-import { Processes } from "../../host/processes.ts"
-import { childTransport } from "./stdio.ts"
+import type { Host } from "../../host/host.ts"
+import type { Processes } from "../../host/processes.ts"
+import type { Arguments } from "../arguments.ts"
+import { endSession, httpTransports, isSessionExpired } from "./http.ts"
+import { startServer } from "./stdio.ts"
+
+// Tools and results are handed on undecoded: the SDK would refuse a whole list, or a whole result, for one odd part.
 
 export interface Server {
-  readonly tools: ReadonlyArray<McpTool>
-  readonly call: (name: string, input: Readonly<Record<string, unknown>>) => Effect.Effect<CallToolResult, SystemError>
+  readonly tools: ReadonlyArray<unknown>
+  readonly instructions: string | undefined
+  readonly call: (name: string, input: Arguments) => Effect.Effect<unknown, SystemError>
 }
+
+export type ServerServices = Settings | Host | Processes | Cancellation | Scope.Scope
 
 const CONNECT_SECONDS = 60
 const CALL_SECONDS = 300
 const CLOSE_MS = 500
 const MAX_PAGES = 1000
-const INHERITED = /^(PATH|HOME|USER|LANG|LC_ALL|TERM|SHELL|TMPDIR|XDG_.*)$/
 
-const openTransport = Effect.fnUntraced(function* (
-  config: McpServer,
-  cwd: string,
-): Effect.fn.Return<Transport & { lastWords?: () => string }, SystemError, Host | Processes> {
-  const { url, command, args = [], headers } = config
-  if (url !== undefined) {
-    // A redirect would take the headers, and the token in them, to another host.
-    const options = { requestInit: { headers, redirect: headers ? "error" : "follow" } } as const
-    return yield* trying(systemError, () =>
-      config.transport === "sse"
-        ? new SSEClientTransport(new URL(url), options)
-        : new StreamableHTTPClientTransport(new URL(url), options),
+class RequestFailed extends Data.TaggedError("RequestFailed")<{ readonly cause: unknown }> {}
+
+/** Our own time-out is the one that counts: it also covers what the SDK's does not, such as connecting. */
+const attempt = <A>(
+  send: (options: { signal: AbortSignal; timeout: number }) => Promise<A>,
+): Effect.Effect<A, RequestFailed> =>
+  Effect.tryPromise({
+    try: (signal) => send({ signal, timeout: 2 ** 31 - 1 }),
+    catch: (cause) => new RequestFailed({ cause }),
+  })
+
+const request = (client: Client, method: string, params: Arguments): Effect.Effect<unknown, RequestFailed> =>
+  attempt((options) => client.request({ method, params }, ResultSchema, options))
+
+const openClient = Effect.fnUntraced(function* (
+  transport: Transport,
+): Effect.fn.Return<Client, RequestFailed, Scope.Scope> {
+  const client = new Client({ name: "hermes-headless", version: VERSION })
+  yield* Effect.addFinalizer(() =>
+    attempt(() => endSession(transport)).pipe(
+      Effect.interruptible,
+      Effect.timeout(CLOSE_MS),
+      Effect.ignore,
+      Effect.zipRight(Effect.ignore(attempt(() => client.close()))),
+    ),
+  )
+  // Over HTTP a dead server only breaks the stream, and the call would wait out its time-out. A ping tells at once.
+  client.onerror = ({ message }) => {
+    if (/disconnected|^SSE error/i.test(message)) client.ping().catch(() => client.close())
+  }
+  yield* attempt((options) => client.connect(transport, options))
+  return client
+})
+
+const decodePage = Schema.decodeUnknown(
+  Schema.Struct({ tools: Schema.Array(Schema.Unknown), nextCursor: Schema.optional(Schema.NullOr(Schema.String)) }),
+)
+
+const listTools = Effect.fnUntraced(function* (client: Client): Effect.fn.Return<Array<unknown>, RequestFailed> {
+  const listed: Array<unknown> = []
+  if (!client.getServerCapabilities()?.tools) return listed
+  let cursor: string | undefined
+  for (let pages = 0; pages < MAX_PAGES; pages++) {
+    const page = yield* Effect.mapError(
+      decodePage(yield* request(client, "tools/list", { cursor })),
+      () => new RequestFailed({ cause: "its list of tools is not one" }),
     )
+    listed.push(...page.tools)
+    if (!page.nextCursor) return listed
+    cursor = page.nextCursor
   }
-  if (command === undefined) return yield* new SystemError({ message: "it has neither a command nor a url" })
-  const env = {
-    ...Object.fromEntries(Object.entries((yield* Host).env).filter(([name]) => INHERITED.test(name))),
-    ...config.env,
-  }
-  return childTransport(yield* (yield* Processes).spawn({ command, args, cwd, env }, "pipe"))
+  return yield* new RequestFailed({ cause: "its list of tools never ends" })
 })
 
 export const connect = Effect.fnUntraced(function* (
   config: McpServer,
   cwd: string,
-): Effect.fn.Return<Server, SystemError, Host | Processes | Scope.Scope> {
-  const transport = yield* openTransport(config, cwd)
-  const client = new Client({ name: "hermes-headless", version: VERSION })
-  const close = async (): Promise<void> => {
-    if (transport instanceof StreamableHTTPClientTransport) await transport.terminateSession()
-    await client.close()
-  }
-  yield* Effect.addFinalizer(() =>
-    Effect.tryPromise(close).pipe(Effect.interruptible, Effect.timeout(CLOSE_MS), Effect.ignore),
-  )
+): Effect.fn.Return<Server, SystemError, ServerServices> {
+  const scope = yield* Effect.scope
+  const source = config.url === undefined ? yield* startServer(config, cwd) : yield* httpTransports(config.url, config)
+  const isRemote = typeof source === "function"
+  const open = Effect.suspend(() => Scope.extend(openClient(isRemote ? source() : source), scope))
 
-  const request = <A>(
-    seconds: number,
-    send: (options: { signal: AbortSignal; timeout: number }) => Promise<A>,
-  ): Effect.Effect<A, SystemError> =>
-    Effect.tryPromise({
-      // The time-out below is the one that counts: it also covers what the SDK's does not, such as connecting.
-      try: (signal) => send({ signal, timeout: 2 ** 31 - 1 }),
-      catch: (error) => {
-        const cause = error instanceof Error && error.cause ? messageOf(error.cause) : (transport.lastWords?.() ?? "")
-        return new SystemError({
-          message: [messageOf(error), oneLine(cause.slice(-400), 400)].filter(Boolean).join(": "),
-        })
-      },
-    }).pipe(
-      Effect.timeoutFail({
-        duration: seconds * 1000,
-        onTimeout: () => new SystemError({ message: `no answer in ${seconds} s` }),
+  const within = <A>(seconds: number, work: Effect.Effect<A, RequestFailed>): Effect.Effect<A, SystemError> =>
+    work.pipe(
+      Effect.mapError(({ cause }) => {
+        const lastWords = isRemote ? "" : oneLine(source.lastWords().slice(-400), 400)
+        return systemError([clip(messageOf(cause), 2000), lastWords].filter(Boolean).join(": "))
       }),
+      Effect.timeoutFail({ duration: seconds * 1000, onTimeout: () => systemError(`no answer in ${seconds} s`) }),
     )
 
-  // Over HTTP a dead server only breaks the stream, and the call would wait out its time-out. A ping tells at once.
-  client.onerror = (error) => {
-    if (config.url !== undefined && /disconnected/i.test(error.message)) client.ping().catch(() => client.close())
-  }
+  const { first, tools } = yield* within(
+    config.connect_timeout ?? CONNECT_SECONDS,
+    Effect.flatMap(open, (client) => Effect.map(listTools(client), (listed) => ({ first: client, tools: listed }))),
+  )
 
-  const tools = yield* request(config.connect_timeout ?? CONNECT_SECONDS, async (options) => {
-    await client.connect(transport, options)
-    const listed: Array<McpTool> = []
-    for (
-      let page = 0, cursor: string | undefined;
-      client.getServerCapabilities()?.tools && (page === 0 || cursor);
-      page++
-    ) {
-      if (page === MAX_PAGES) throw new Error("its list of tools never ends")
-      const result = await client.request({ method: "tools/list", params: { cursor } }, ListToolsResultSchema, options)
-      listed.push(...result.tools)
-      cursor = result.nextCursor
-    }
-    return listed
+  const current = yield* SynchronizedRef.make(first)
+  /** Calls that run side by side share one new session. */
+  const renewed = (stale: Client): Effect.Effect<Client, RequestFailed> =>
+    SynchronizedRef.updateAndGetEffect(current, (client) => (client === stale ? open : Effect.succeed(client)))
+
+  const call = Effect.fnUntraced(function* (name: string, input: Arguments) {
+    const send = (client: Client): Effect.Effect<unknown, RequestFailed> =>
+      request(client, "tools/call", { name, arguments: input })
+    const client = yield* current
+    const sendAnew = Effect.flatMap(renewed(client), send)
+    if (isRemote && !client.transport) return yield* sendAnew
+    return yield* Effect.catchIf(
+      send(client),
+      ({ cause }) => isSessionExpired(cause),
+      () => sendAnew,
+    )
   })
 
   return {
     tools,
-    call: (name, input) =>
-      request(config.timeout ?? CALL_SECONDS, (options) =>
-        client.request({ method: "tools/call", params: { name, arguments: input } }, CallToolResultSchema, options),
-      ),
+    instructions: first.getInstructions(),
+    call: (name, input) => within(config.timeout ?? CALL_SECONDS, call(name, input)),
   }
 })
