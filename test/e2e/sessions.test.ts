@@ -66,3 +66,23 @@ test("a requeued worker resumes once, and only its own card", async () => {
   expect([other, second, third].map(({ id }) => id === first.id)).toEqual([false, true, false])
   expect([t.requests[3].text.split("Do the job.").length - 1, t.read("count")]).toEqual([1, "x\n"])
 })
+
+test("a session's cost is that of all its runs, or unknown if one's is", async () => {
+  const t = await setUp([DONE], { config: { model: { pricing: { input: 1000, output: 1000 } } } })
+  const { id } = await t.chat()
+  await t.chat(["-r", id])
+  expect((await t.hermes(["sessions", "list"])).stdout).toContain("$0.0500")
+  await t.chat(["-r", id, "-m", "unpriced"])
+  expect((await t.json(["sessions", "list"]))[0]).not.toHaveProperty("cost_usd")
+})
+
+test("--usage-file is written however the run ends", async () => {
+  const t = await setUp([shell("true"), { status: 401 }])
+  const { id } = await t.chat(["--usage-file", "../out/usage.json"])
+  expect(JSON.parse(t.read("../out/usage.json"))).toMatchObject({
+    session_id: id,
+    model: "scripted",
+    total_tokens: 25,
+    failed: true,
+  })
+})

@@ -44,3 +44,8 @@ test("a record from a newer version is refused, not misread", async () => {
   fs.writeFileSync(path, t.read(path).replace('"version":1', '"version":2'))
   expect((await t.chat(["-r", SESSION])).result.error).toContain("newer hermes-headless")
 })
+
+test("--continue finds a session that no index lists", async () => {
+  const t = await withStoredHome()
+  expect((await t.chat(["--continue"])).id).toBe(SESSION)
+})

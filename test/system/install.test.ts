@@ -15,11 +15,10 @@ const sh = (script, cwd) =>
     env: Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^npm_(?!config_registry)/.test(name))),
   })
 
+const PACK = `mkdir ../pack; cp -r "${ROOT}"/{package.json,dist,examples} ../pack; (cd ../pack; npm pkg delete scripts.prepare; npm pack)`
+
 test.each([
-  [
-    "the packed tarball",
-    `mkdir ../pack; cp -r "${ROOT}"/{package.json,dist,examples} ../pack; (cd ../pack; npm pkg delete scripts.prepare; npm pack); npm install --global --ignore-scripts --prefix ../prefix ../pack/*.tgz`,
-  ],
+  ["the packed tarball", `${PACK}; npm install --global --ignore-scripts --prefix ../prefix ../pack/*.tgz`],
   ["a git URL", `npm install --global --install-links --prefix ../prefix "git+file://${ROOT}"`],
 ])("installed from %s, read-only, both commands do their work", async (_, install) => {
   const t = await setUp([call("search_files", { pattern: "needle" }), DONE], { files: { a: "needle", schema: "{}" } })
@@ -34,11 +33,33 @@ test.each([
   expect((await readOnly("hermes-headless", ["kanban", "create", "card"])).code).toBe(0)
   expect((await readOnly("hermes-headless", ["kanban", "dispatch", "--until-idle"])).code).toBe(0)
   expect(Number.parseInt(sh("du -sm .", prefix), 10)).toBeLessThan(40)
+})
 
-  // The event types stand alone: a consumer needs no other package.
-  const consumer = join(prefix, "lib")
-  const source =
-    'import type { StreamEvent } from "hermes-headless"\nexport const f = (e: StreamEvent): number => (e.type === "result" ? e.tokens.total : e.timestamp)\n'
-  fs.writeFileSync(join(consumer, "use.mts"), source)
-  expect(sh(`"${ROOT}/node_modules/.bin/tsc" --strict --noEmit --module nodenext use.mts`, consumer)).toBe("")
+test("from the packed tarball, the manual's examples for both entries type-check and run", async () => {
+  const t = await setUp(({ results, tools }) =>
+    tools.includes("ticket") && !results.length ? call("ticket", { id: 7 }) : DONE,
+  )
+  const examples = Array.from(
+    fs.readFileSync(`${ROOT}/docs/library.md`, "utf8").matchAll(/```ts\n(.*?)```/gs),
+    ([, code]) => code,
+  )
+  const { devDependencies } = JSON.parse(fs.readFileSync(`${ROOT}/package.json`, "utf8"))
+  t.write({ "package.json": '{ "type": "module" }' })
+  sh(`${PACK}; npm install --ignore-scripts ../pack/*.tgz @types/node@20`, t.cwd)
+  const usesEffect = (code) => code.includes("hermes-headless/effect")
+  expect(examples.map(usesEffect)).toEqual([false, false, true])
+  for (const code of examples) {
+    // Until here, the types have had to stand without it.
+    if (usesEffect(code)) sh(`npm install effect@${devDependencies.effect}`, t.cwd)
+    t.write({ "example.ts": code })
+    expect(
+      sh(`"${ROOT}/node_modules/.bin/tsc" --strict --module nodenext --target es2022 --types node example.ts`, t.cwd),
+    ).toBe("")
+    expect(await t.launch("node", ["example.js"]).done).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining("Finished."),
+      stderr: "",
+    })
+  }
+  expect(t.requests[1].results[0]).toContain("Ticket 7")
 })

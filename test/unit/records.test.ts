@@ -31,3 +31,13 @@ test("a record that is cut or damaged anywhere opens, with one result after ever
     expect(summarize(home, id).id).toBe(id)
   })
 })
+
+test.each([
+  ["was killed", [], /^Outcome unknown/],
+  ["was killed, and then resumed", [{ type: "start" }, { type: "end" }], /^Outcome unknown/],
+  ["could no longer write its record", [{ type: "end", reason: "storage" }], /^Outcome unknown/],
+  ["ended in good order", [{ type: "end", reason: "sigint" }], /^Not run/],
+])("a call with no result in a run that %s", (_, after, told) => {
+  const message = { role: "assistant", content: "", calls: [{ id: "1", name: "terminal", arguments: "{}" }] }
+  expect(historyOf([{ type: "message", message }, ...after]).messages[1].content).toMatch(told)
+})
