@@ -20,12 +20,13 @@ const asciiOnly = {
   },
 }
 
-/** Effect shares a registry with every other copy of itself through `globalThis`. The copy that we bundle must not. */
+/** Effect shares a registry and the current fiber with every other copy of itself through `globalThis`. The copy that we bundle must not. */
 const privateEffect = {
   name: "private-effect",
   transform: {
-    filter: { id: /effect\/dist\/esm\/GlobalValue\.js$/ },
-    handler: (code) => `const ownGlobal = {}\n${code.replaceAll("globalThis[", "ownGlobal[")}`,
+    filter: { id: /node_modules\/effect\//, code: "globalThis[" },
+    handler: (code) =>
+      `import { ownGlobal } from ${JSON.stringify(resolve("scripts/own-global.mjs"))}\n${code.replaceAll("globalThis[", "ownGlobal[")}`,
   },
 }
 

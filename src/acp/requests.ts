@@ -1,6 +1,6 @@
 import { type ContentBlock, type McpServer, RequestError } from "@agentclientprotocol/sdk"
 import * as Schema from "effect/Schema"
-import type { Tree } from "../config/decode.ts"
+import type { Tree } from "../config/tree.ts"
 import { attachment } from "../domain/history.ts"
 import { LIMITS, MIB } from "../domain/limits.ts"
 import { Image } from "../domain/message.ts"

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import { UsageError } from "../domain/errors.ts"
 import { messageOf } from "../domain/failure.ts"
 import { attachment } from "../domain/history.ts"
+import { imageTypeOf } from "../domain/image.ts"
 import { LIMITS, MIB } from "../domain/limits.ts"
 import type { Image } from "../domain/message.ts"
 import { decodeUtf8, isBinary, withUnixLines } from "../domain/text.ts"
@@ -40,16 +41,9 @@ export const readText = (path: string, limit: number = LIMITS.inputBytes): Effec
     }),
   )
 
-const IMAGE_SIGNATURES: ReadonlyArray<readonly [Image["mediaType"], RegExp]> = [
-  ["image/png", /^89504e47/],
-  ["image/jpeg", /^ffd8ff/],
-  ["image/gif", /^474946383[79]61/],
-  ["image/webp", /^52494646.{8}57454250/],
-]
-
 const readAttachment = Effect.fnUntraced(function* (path: string): Effect.fn.Return<Image | string, UsageError> {
   const bytes = yield* readBytes(path, LIMITS.inputBytes)
-  const mediaType = IMAGE_SIGNATURES.find(([, signature]) => signature.test(bytes.toString("hex", 0, 12)))?.[0]
+  const mediaType = imageTypeOf(bytes)
   if (mediaType) return { mediaType, base64: bytes.toString("base64") }
   if (isBinary(bytes)) return yield* unreadable(path, "it is neither UTF-8 text nor a PNG, JPEG, GIF or WebP image")
   // A diff may quote a file in any encoding, so a stray byte is no reason to refuse it.

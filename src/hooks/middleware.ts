@@ -9,14 +9,14 @@ import type { Hooks } from "./hooks.ts"
 
 const afterCall = Effect.fnUntraced(function* (
   hooks: Hooks,
-  { call, input }: Step,
+  { call, input, output }: Step,
   outcome: Done | ToolError,
   durationMs: number,
 ): Effect.fn.Return<Done, ToolError, Events | Processes> {
   const isError = outcome instanceof ToolError
   const text = isError ? outcome.message : outcome.text
   const status = isError ? (outcome.denial ? "blocked" : "error") : "ok"
-  const extra = { result: text, status, duration_ms: durationMs, tool_call_id: call.id }
+  const extra = { result: output.peek() + text, status, duration_ms: durationMs, tool_call_id: call.id }
   const { context } = yield* hooks.fire("post_tool_call", { tool: { name: call.name, input }, extra })
   const told = [text, context].filter(Boolean).join("\n")
   return isError ? yield* new ToolError({ message: told, denial: outcome.denial }) : { ...outcome, text: told }

@@ -24,6 +24,8 @@ export interface HookSetting {
   readonly cwd: string
   /** What children get, and so without provider keys. */
   readonly env: Env
+  /** Any hook may change files, and that is the run's doing. */
+  readonly beforeWrite: Effect.Effect<void, never, Events | Processes>
   readonly askConsent: AskConsent | undefined
 }
 
@@ -93,6 +95,7 @@ export const openHooks = Effect.fnUntraced(function* (
     const contexts: Array<string> = []
     for (const hook of list) {
       if (hook.event !== event || (occasion.tool && hook.matcher?.test(occasion.tool.name) === false)) continue
+      yield* setting.beforeWrite
       const { objection, context, fault } = yield* runHook(hook, occasion, setting, masker)
       if (objection) return { objection }
       const problem = fault && `The ${event} hook "${hook.command}" failed (${fault}).`

@@ -53,7 +53,7 @@ const processesLayer = Layer.scoped(Processes, makeProcesses)
 export const hooksLayer = Layer.effect(
   Hooks,
   Effect.gen(function* () {
-    const [options, settings, { id }, { cwd, env }] = yield* Effect.all([
+    const [options, settings, { id }, { cwd, env, beforeWrite }] = yield* Effect.all([
       SessionOptions,
       Settings,
       StoredSession,
@@ -61,7 +61,7 @@ export const hooksLayer = Layer.effect(
     ])
     if (Object.keys(settings.config.hooks ?? {}).length === 0 || isSafeMode(options, settings)) return NO_HOOKS
     const { openHooks } = yield* Effect.promise(() => import("../hooks/open-hooks.ts"))
-    return yield* openHooks({ sessionId: id, cwd, env, askConsent: options.askConsent })
+    return yield* openHooks({ sessionId: id, cwd, env, beforeWrite, askConsent: options.askConsent })
   }),
 )
 

@@ -147,7 +147,7 @@ test("a program that embeds runs keeps its globals and its output, and ends by i
     const before = state()
     const { run } = await import(${JSON.stringify(join(HERMES, "../index.js"))})
     const { exit_code } = await run({ query: "Go." }).result
-    console.log(exit_code, state() === before || state())`
+    console.log(exit_code, state() === before || state().split(",").filter((each) => !before.includes(each)))`
   expect(await t.launch("node", ["--input-type=module", "-e", program]).done).toMatchObject({
     code: 0,
     stdout: "0 true\n",

@@ -18,9 +18,15 @@ const refuse = (message: string): Effect.Effect<never, UsageError> => new UsageE
 
 export const modeOf = (flags: ChatFlags): Effect.Effect<Mode, UsageError> => {
   const queries = [flags.query, flags.queryFile, flags.prompt].filter((each) => each !== undefined)
-  const fromStdin = [flags.queryFile, flags.replay, flags.outputSchema, ...flags.attach, ...flags.image].filter(
-    (path) => path === "-",
-  )
+  const fromStdin = [
+    flags.queryFile,
+    flags.replay,
+    flags.outputSchema,
+    ...flags.attach,
+    ...flags.image,
+    ...flags.config,
+    ...flags.mcpConfig,
+  ].filter((path) => path === "-")
   const asked =
     flags.format === "stream-json"
       ? "stream-json"
