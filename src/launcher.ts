@@ -18,7 +18,16 @@ Error.stackTraceLimit = 0
 const CHECKSUM_BYTES = 4
 const STALE_MS = 7 * 24 * 3600 * 1000
 
-const home = process.env.HERMES_HOME?.replace(/^~(?=\/|$)/, homedir) || join(homedir(), ".hermes")
+/** A user with neither HOME nor an entry in /etc/passwd has none. */
+const userHome = (): string => {
+  try {
+    return homedir()
+  } catch {
+    return "/"
+  }
+}
+
+const home = process.env.HERMES_HOME?.replace(/^~(?=\/|$)/, userHome) || join(userHome(), ".hermes")
 const cacheFolder = join(home, "headless", "cache")
 // A cache holds the functions that its run used, so runs of the agent have their own.
 const use = process.argv.some((arg) => arg === "chat" || arg === "-z") ? "chat" : "other"

@@ -22,7 +22,18 @@ const dieBySigint = (): void => {
   process.kill(process.pid, "SIGINT")
 }
 
+/** A deleted folder has no path. It gets one that doesn't exist, so only what needs the folder fails, and says why. */
+const workingFolder = Effect.orElseSucceed(
+  Effect.try(() => process.cwd()),
+  () => "/(a deleted folder)",
+)
+
 const main = Effect.gen(function* () {
+  if (process.pid === 1) {
+    const { runUnderReaper } = yield* Effect.promise(() => import("./host/reaper.ts"))
+    const status = cancellation.reason() ? undefined : yield* runUnderReaper(Object.keys(SIGNALS), process.env)
+    if (status !== undefined) process.exit(status)
+  }
   const { code, isForPrograms } = yield* dispatch(process.argv.slice(2))
   if (hasPendingDiagnostics()) yield* withGrace(flushDiagnostics, STALLED_STDERR_MS)
   const isCtrlC = code === EXIT.interrupted && cancellation.reason()?.reason === "sigint"
@@ -35,7 +46,7 @@ Effect.runFork(
     Effect.provideService(Cancellation, cancellation),
     Effect.provideServiceEffect(
       Host,
-      Effect.sync(() => makeHost(process.env, process.cwd())),
+      Effect.map(workingFolder, (cwd) => makeHost(process.env, cwd)),
     ),
   ),
 )

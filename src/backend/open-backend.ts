@@ -9,10 +9,12 @@ import { badConfig } from "../domain/failure.ts"
 import { exec } from "../host/exec.ts"
 import type { Env } from "../host/host.ts"
 import { resolvePath } from "../host/host.ts"
-import type { Processes } from "../host/processes.ts"
+import { Processes } from "../host/processes.ts"
 import type { Backend } from "./backend.ts"
 import { confinedFiles, hostFiles } from "./files.ts"
 import type { Confine } from "./sandbox.ts"
+import { localShells } from "./shell.ts"
+import { checkShell } from "./shell-check.ts"
 import { makeStarter } from "./starter.ts"
 
 export interface BackendRequest {
@@ -40,6 +42,7 @@ export const openBackend = Effect.fnUntraced(function* (
     )
   const { mode = "off", network = false } = config.sandbox ?? {}
   const { cwd } = request
+  if (request.runsCommands) yield* checkShell(request.env, host.tempFolder)
   const sandbox =
     mode === "off"
       ? undefined
@@ -52,12 +55,12 @@ export const openBackend = Effect.fnUntraced(function* (
         })
   const env = sandbox?.env ?? request.env
   const confine: Confine = sandbox?.confine ?? identity
-  const start = yield* makeStarter(env)
+  const start = yield* makeStarter(localShells(yield* Processes, env), env)
   return {
     cwd,
     resolve: (path) => resolvePath(host, cwd, path),
     files: sandbox ? confinedFiles(sandbox, cwd) : hostFiles,
-    startCommand: (launch, onOutput) => start(confine(launch), onOutput),
+    startCommand: (launch, onOutput) => start({ ...confine(launch), role: "command", onOutput }),
     exec: (launch, options) => exec(confine({ ...launch, env }), options),
     canWrite: mode !== "read-only",
     hasNetwork: mode === "off" || network,

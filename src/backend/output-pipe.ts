@@ -13,42 +13,88 @@ export interface OutputPipe {
   readonly close: () => void
 }
 
+/** Calls `onData` for what arrives at a descriptor, and `onEnd` at its end. Gives the way to close it. */
+export type Watch = (fd: number, onData: (size: number) => void, onEnd: () => void) => () => void
+
 const buffer = Buffer.allocUnsafeSlow(64 * 1024)
 /** The most that a pipe holds, so that draining ends even while a background child keeps writing. */
-const MAX_DRAIN_READS = 16
+const MAX_READS = 16
+const FIRST_LOOK_MS = 50
+const MAX_LOOK_MS = 1000
 
-/** Reads the named pipe at `path`. `onOutput` must not keep the buffer that it is given. */
-export const openOutputPipe = (path: string, onOutput: (chunk: Buffer) => void): OutputPipe => {
-  const fd = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK)
-  // Without a writer of our own, the pipe would read as ended before the command has opened it.
-  let writer: number | undefined = fs.openSync(path, fs.constants.O_WRONLY)
+const watchWithEventLoop: Watch = (fd, onData, onEnd) => {
   const callback = (size: number): boolean => {
-    onOutput(buffer.subarray(0, size))
+    onData(size)
     return true
   }
   const options = { fd, readable: true, writable: false, onread: { buffer, callback } }
-  const reader = new Socket(options).on("error", () => {})
+  const socket = new Socket(options).on("error", onEnd).on("end", onEnd)
+  return () => socket.destroy()
+}
 
+/** A sandboxed command can put a link or a file where the pipe was. */
+const openPipe = (path: string, access: number): number => {
+  const fd = fs.openSync(path, access | fs.constants.O_NONBLOCK | fs.constants.O_NOFOLLOW)
+  if (fs.fstatSync(fd).isFIFO()) return fd
+  fs.closeSync(fd)
+  throw new Error(`${path} is not a pipe`)
+}
+
+/** Reads the named pipe at `path`. `onOutput` must not keep the buffer that it is given. */
+export const openOutputPipe = (
+  path: string,
+  onOutput: (chunk: Buffer) => void,
+  watch: Watch = watchWithEventLoop,
+): OutputPipe => {
+  const fd = openPipe(path, fs.constants.O_RDONLY)
+  // Without a writer of our own, the pipe would read as ended before the command has opened it.
+  let writer: number | undefined
+  try {
+    writer = openPipe(path, fs.constants.O_WRONLY)
+  } catch (error) {
+    fs.closeSync(fd)
+    throw error
+  }
+  let isOpen = true
+
+  const handOver = (size: number): void => onOutput(buffer.subarray(0, size))
   const stopWriting = (): void => {
     if (writer !== undefined) fs.closeSync(writer)
     writer = undefined
   }
   const close = (): void => {
+    isOpen = false
+    clearTimeout(timer)
     stopWriting()
-    reader.destroy()
+    stopWatching()
   }
-  const drain = (): boolean => {
-    stopWriting()
+  /** Whether there was anything to read. */
+  const readDry = (): boolean => {
+    let reads = 0
     try {
-      for (let reads = 0; reads <= MAX_DRAIN_READS && !reader.destroyed; reads++) {
+      for (; reads <= MAX_READS && isOpen; reads++) {
         const size = fs.readSync(fd, buffer)
         if (size === 0) close()
-        else callback(size)
+        else handOver(size)
       }
     } catch {
-      // EAGAIN: empty, though a background child still holds the other end.
+      // EAGAIN: empty, though something still holds the other end.
     }
-    return reader.destroyed
+    return reads > 0
+  }
+  // macOS tells a named pipe's reader of a write only once it is complete, which one over 8 KiB never is until it has
+  // been read. So we also look unasked: at once while that finds something, and ever more rarely while it doesn't.
+  const look = (waited: number): void => {
+    const next = readDry() ? 1 : Math.min(2 * waited, MAX_LOOK_MS)
+    if (isOpen) timer = setTimeout(look, next, next)
+  }
+  let timer = setTimeout(look, FIRST_LOOK_MS, FIRST_LOOK_MS)
+  const stopWatching = watch(fd, handOver, close)
+
+  const drain = (): boolean => {
+    stopWriting()
+    readDry()
+    return !isOpen
   }
   return { drain, close }
 }

@@ -16,7 +16,7 @@ export interface HostService {
   readonly tempFolder: string
 }
 
-const homeInPasswd = (): string | undefined => Either.getOrUndefined(Either.try(() => userInfo().homedir))
+export const homeInPasswd = (): string | undefined => Either.getOrUndefined(Either.try(() => userInfo().homedir))
 
 export const makeHost = (env: Env, cwd: string): HostService => ({
   env: { ...env },

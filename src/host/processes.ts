@@ -1,7 +1,6 @@
 import { type ChildProcess, type StdioOptions, spawn } from "node:child_process"
 import * as fs from "node:fs"
 import { join } from "node:path"
-import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
@@ -12,8 +11,12 @@ import { Cancellation } from "../domain/cancellation.ts"
 import { SystemError } from "../domain/errors.ts"
 import { messageOf } from "../domain/failure.ts"
 import { randomHex } from "../domain/random.ts"
+import { endTree } from "./end-tree.ts"
 import type { Env } from "./host.ts"
 import { Host } from "./host.ts"
+import type { Moment } from "./proc.ts"
+import { thisMoment } from "./proc.ts"
+import { removeTree } from "./remove-tree.ts"
 import { signal, survivors, type Tree } from "./survivors.ts"
 import { startWatchdog, type Watchdog } from "./watchdog.ts"
 
@@ -41,19 +44,26 @@ export interface Child extends Running {
   readonly process: ChildProcess
 }
 
+/** A command is the model's or a check's. A helper is ours: git, a shell, an MCP server. */
+export type Role = "command" | "helper"
+
 /** A place in the scope for one process, which must lead a group of its own and have `marker` in its environment. */
 export interface Slot {
   readonly marker: { readonly name: string; readonly value: string }
-  readonly started: (pid: number) => Running
-  readonly exited: (status: Status) => void
+  /** With `sandbox`, the id is the one that the process has in the sandbox which that child of ours made. */
+  readonly started: (pid: number, sandbox?: number) => Running
+  /** `leftNothing` is for a process in a sandbox, where we can't ask whether its group is empty. */
+  readonly exited: (status: Status, leftNothing?: boolean) => void
 }
 
 export interface ProcessScope {
   /** For a process that something else starts on our behalf. */
-  readonly reserve: () => Slot
+  readonly reserve: (role: Role) => Slot
   readonly spawn: (launch: Launch, stdio: StdioOptions) => Effect.Effect<Child, SystemError>
   /** Whether a child that has exited left processes behind in its group. */
   readonly hasStragglers: () => boolean
+  /** Whether a command, or anything that one started, is still running. */
+  readonly hasBackground: Effect.Effect<boolean>
   readonly terminateAll: Effect.Effect<void>
   /** A private folder that goes when the scope does. */
   readonly tempFolder: () => string
@@ -63,25 +73,14 @@ export interface ProcessScope {
 export class Processes extends Context.Tag("Processes")<Processes, ProcessScope>() {}
 
 const GRACE_MS = 1000
-const MAX_POLL_MS = 25
-/** A process in uninterruptible sleep outlasts KILL; it must not hold up the result. */
-const KILL_PATIENCE_MS = 500
 
-const endTree = Effect.fnUntraced(function* (
-  tree: Tree,
-  graceMs: number,
-  isHurried: () => boolean,
-): Effect.fn.Return<void> {
-  let left = survivors(tree)
-  for (const id of left) signal(id, "SIGTERM")
-  const began = yield* Clock.currentTimeMillis
-  for (let waited = 0; left.length > 0 && waited < graceMs + KILL_PATIENCE_MS; ) {
-    if (waited >= graceMs || isHurried()) for (const id of left) signal(id, "SIGKILL")
-    yield* Effect.sleep(Math.min(1 + waited / 2, MAX_POLL_MS))
-    left = survivors(tree)
-    waited = (yield* Clock.currentTimeMillis) - began
-  }
-})
+/** A process group that may still have members. */
+interface Group {
+  readonly id: number
+  readonly sandbox: number | undefined
+  readonly label: string
+  hasLeader: boolean
+}
 
 export const makeProcesses: Effect.Effect<ProcessScope, never, Scope.Scope | Cancellation | Host> = Effect.gen(
   function* () {
@@ -89,9 +88,11 @@ export const makeProcesses: Effect.Effect<ProcessScope, never, Scope.Scope | Can
     const { tempFolder, env: hostEnv } = yield* Host
     // The name is unique, not just the value, so that a nested run adds its marker and keeps ours.
     const variable = `HERMES_RUN_${randomHex(8)}`
-    const groups = new Set<number>()
-    const leaderless = new Set<number>()
-    let spawned = 0
+    const groups = new Set<Group>()
+    const exitListeners = new Set<() => void>()
+    let reserved = 0
+    /** Set while anything that we started may be alive. */
+    let since: Moment | undefined
     let watchdog: Watchdog | undefined
     let temp: string | undefined
 
@@ -100,43 +101,76 @@ export const makeProcesses: Effect.Effect<ProcessScope, never, Scope.Scope | Can
       return watchdog
     }
 
-    /** Once a group is empty, its number may go to a stranger. */
+    /** Once a group is empty, its number may go to a stranger. A sandbox's groups go with it. */
     const forgetEmptyGroups = (): void => {
-      for (const group of leaderless) {
-        if (signal(-group, 0)) continue
-        leaderless.delete(group)
+      for (const group of groups) {
+        if (group.hasLeader || signal(-(group.sandbox ?? group.id), 0)) continue
         groups.delete(group)
-        guard().forget(group)
+        if (group.sandbox === undefined) guard().forget(group.id)
       }
     }
 
-    const end = (tree: () => Tree, graceMs: number): Effect.Effect<void> =>
-      Effect.suspend(() => {
-        forgetEmptyGroups()
-        return spawned === 0 ? Effect.void : endTree(tree(), graceMs, cancellation.isRepeated)
-      }).pipe(Effect.uninterruptible)
+    /** A label is a process's role and number, so the start of one picks all of a role, and the empty text everything. */
+    const groupsOf = (label: string): Array<Group> => [...groups].filter((group) => group.label.startsWith(label))
 
-    const everything = (): Tree => ({ groups: [...groups], marker: `${variable}=` })
+    const treeOf = (label: string): Tree | undefined => {
+      forgetEmptyGroups()
+      const own = groupsOf(label)
+      return (
+        since && {
+          groups: own.flatMap(({ id, sandbox }) => (sandbox === undefined ? id : [])),
+          innerGroups: own.flatMap(({ id, sandbox }) => (sandbox === undefined ? [] : { sandbox, group: id })),
+          marker: `${variable}=${label}`,
+          since,
+        }
+      )
+    }
 
-    const reserve = (): Slot => {
+    const leadersGone = (label: string, ms: number): Effect.Effect<void> =>
+      Effect.async((resume) => {
+        const stop = (): void => {
+          clearTimeout(timer)
+          exitListeners.delete(look)
+          resume(Effect.void)
+        }
+        const look = (): void =>
+          groupsOf(label).some((group) => group.hasLeader && group.sandbox === undefined) ? undefined : stop()
+        const timer = setTimeout(stop, ms)
+        exitListeners.add(look)
+        look()
+      })
+
+    const end = Effect.fnUntraced(function* (label: string, graceMs: number) {
+      const [tree, reservedBefore] = [treeOf(label), reserved]
+      if (!tree) return
+      yield* endTree(tree, { graceMs, isHurried: cancellation.isRepeated, leadersGone: (ms) => leadersGone(label, ms) })
+      if (label === "" && reserved === reservedBefore) since = undefined
+    }, Effect.uninterruptible)
+
+    const reserve = (role: Role): Slot => {
       const dog = guard()
-      const value = `${++spawned}.`
+      since ??= thisMoment()
+      const before = since
+      const label = `${role}.${++reserved}.`
       const status = Deferred.unsafeMake<Status>(FiberId.none)
-      let group = 0
-      const own = (): Tree => ({ groups: groups.has(group) ? [group] : [], marker: `${variable}=${value}` })
       // After a signal everything ends together, so that the grace periods don't add up.
-      const tree = (): Tree => (cancellation.reason() ? everything() : own())
+      const terminate = (graceMs = GRACE_MS): Effect.Effect<void> =>
+        Effect.suspend(() => end(cancellation.reason() ? "" : label, graceMs))
+      let group: Group | undefined
       return {
-        marker: { name: variable, value },
-        started: (pid) => {
-          group = pid
-          groups.add(pid)
-          dog.watch(pid)
-          return { pid, exited: Deferred.await(status), terminate: (graceMs = GRACE_MS) => end(tree, graceMs) }
+        marker: { name: variable, value: label },
+        started: (pid, sandbox) => {
+          group = { id: pid, sandbox, label, hasLeader: true }
+          groups.add(group)
+          since ??= before
+          if (sandbox === undefined) dog.watch(pid)
+          return { pid, exited: Deferred.await(status), terminate }
         },
-        exited: (how) => {
-          leaderless.add(group)
+        exited: (how, leftNothing) => {
+          if (group) group.hasLeader = false
+          if (group && leftNothing) groups.delete(group)
           forgetEmptyGroups()
+          for (const listener of exitListeners) listener()
           Deferred.unsafeDone(status, Exit.succeed(how))
         },
       }
@@ -147,7 +181,7 @@ export const makeProcesses: Effect.Effect<ProcessScope, never, Scope.Scope | Can
         const fail = (error: unknown): void =>
           resume(Effect.fail(new SystemError({ message: `Could not start ${launch.command}: ${messageOf(error)}` })))
         try {
-          const { marker, started, exited } = reserve()
+          const { marker, started, exited } = reserve("helper")
           const env = { ...launch.env, [marker.name]: marker.value }
           const child = spawn(launch.command, launch.args, { cwd: launch.cwd, env, stdio, detached: true })
           child.on("error", fail).once("exit", (code, signal) => exited({ code, signal }))
@@ -158,20 +192,23 @@ export const makeProcesses: Effect.Effect<ProcessScope, never, Scope.Scope | Can
         }
       })
 
-    const terminateAll = end(everything, GRACE_MS)
-    const release = Effect.try(() => {
-      watchdog?.dismiss()
-      if (temp) fs.rmSync(temp, { recursive: true, force: true })
-    })
-    yield* Effect.addFinalizer(() => Effect.zipRight(terminateAll, Effect.ignore(release)))
+    const terminateAll = end("", GRACE_MS)
+    const release = Effect.suspend(() => (temp ? Effect.ignore(removeTree(temp)) : Effect.void)).pipe(
+      Effect.zipRight(Effect.sync(() => watchdog?.dismiss())),
+    )
+    yield* Effect.addFinalizer(() => Effect.zipRight(terminateAll, release))
 
     return {
       reserve,
       spawn: start,
       hasStragglers: () => {
         forgetEmptyGroups()
-        return leaderless.size > 0
+        return groupsOf("command").some((group) => group.sandbox === undefined)
       },
+      hasBackground: Effect.suspend(() => {
+        const tree = treeOf("command")
+        return tree ? Effect.map(survivors(tree), (left) => left.length > 0) : Effect.succeed(false)
+      }),
       terminateAll,
       tempFolder: () => {
         if (temp && fs.existsSync(temp)) return temp

@@ -1,33 +1,22 @@
-import * as fs from "node:fs"
+import * as Effect from "effect/Effect"
+import { inSlices } from "./in-slices.ts"
+import type { Moment } from "./proc.ts"
+import { environmentOf, hasProc, innerGroupOf, ownChildren, processesSince, statOf } from "./proc.ts"
+
+/** A process group in a sandbox, by the id that it has there. */
+export interface InnerGroup {
+  /** The process that made the sandbox, and leads the session of all that runs in it. */
+  readonly sandbox: number
+  readonly group: number
+}
 
 /** Processes are known by their group and, if they leave it, by a marker in their environment. */
 export interface Tree {
   readonly groups: ReadonlyArray<number>
+  readonly innerGroups: ReadonlyArray<InnerGroup>
   readonly marker: string
-}
-
-const hasProc = process.platform === "linux"
-
-const readProc = (pid: number | string, file: string): string => {
-  try {
-    return fs.readFileSync(`/proc/${pid}/${file}`, "utf8")
-  } catch {
-    return ""
-  }
-}
-
-interface Stat {
-  readonly group: number
-  readonly session: number
-  readonly startTime: number
-}
-
-/** `undefined` for a zombie too: in a container with no init, those stay for ever. */
-const statOf = (pid: number | string): Stat | undefined => {
-  const line = readProc(pid, "stat")
-  const fields = line.slice(line.lastIndexOf(")") + 2).split(" ")
-  if (line === "" || fields[0] === "Z" || fields[0] === "X") return undefined
-  return { group: Number(fields[2]), session: Number(fields[3]), startTime: Number(fields[19]) }
+  /** None of them is older. */
+  readonly since: Moment
 }
 
 /** Whether anything received the signal. A negative id names a group. */
@@ -39,21 +28,35 @@ export const signal = (id: number, name: NodeJS.Signals | 0): boolean => {
   }
 }
 
-/** The ids to signal so as to reach all that still lives of a tree. */
-export const survivors = ({ groups, marker }: Tree): Array<number> => {
-  if (!hasProc) return groups.map((group) => -group).filter((id) => signal(id, 0))
-  const born = statOf(process.pid)?.startTime ?? 0
-  const ids = fs.readdirSync("/proc").flatMap((name) => {
-    const stat = /^\d/.test(name) ? statOf(name) : undefined
-    if (!stat || stat.startTime < born) return []
-    if (groups.includes(stat.group)) return [-stat.group]
-    return groups.includes(stat.session) || readProc(name, "environ").includes(marker) ? [Number(name)] : []
-  })
-  return [...new Set(ids)]
+/** The id to signal so as to reach a process, if it belongs to the tree. */
+const reach = ({ groups, innerGroups, marker }: Tree, pid: number, ourBirth: number): number | undefined => {
+  const stat = statOf(pid)
+  if (!stat || stat.startTime < ourBirth) return undefined
+  const inSandbox = innerGroups.filter(({ sandbox }) => sandbox === stat.session).map(({ group }) => group)
+  if (groups.includes(stat.group) || (inSandbox.length > 0 && inSandbox.includes(innerGroupOf(pid)))) return -stat.group
+  return groups.includes(stat.session) || environmentOf(pid).includes(marker) ? pid : undefined
 }
+
+/** The ids to signal so as to reach all that still lives of a tree. */
+export const survivors = Effect.fnUntraced(function* (tree: Tree): Effect.fn.Return<Array<number>> {
+  if (!hasProc()) return tree.groups.map((group) => -group).filter((id) => signal(id, 0))
+  const ourBirth = statOf(process.pid)?.startTime ?? 0
+  // Each child of ours leads a group, so those of other trees and other sessions need no reading.
+  const children = ownChildren()
+  const candidates = processesSince(tree.since).filter((pid) => !children.has(pid) || tree.groups.includes(pid))
+  const ids = new Set<number>()
+  yield* inSlices(function* () {
+    for (const pid of candidates) {
+      const id = reach(tree, pid, ourBirth)
+      if (id !== undefined) ids.add(id)
+      yield
+    }
+  })
+  return [...ids]
+})
 
 /** When a live process began, which tells it from a later one with the same id. `undefined` if it has ended. */
 export const birthOf = (pid: number): number | undefined => {
-  if (hasProc) return statOf(pid)?.startTime
+  if (hasProc()) return statOf(pid)?.startTime
   return signal(pid, 0) ? 0 : undefined
 }

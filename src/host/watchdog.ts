@@ -16,7 +16,7 @@ for group in $groups; do kill -s KILL -- "-$group"; done
 for pass in 1 2 3; do
   for file in $(grep -ls -e "$1" /proc/[0-9]*/environ); do file=\${file#/proc/}; kill -s KILL "\${file%/environ}"; done
 done
-[ -z "$folder" ] || rm -rf "$folder"
+[ -z "$folder" ] || { chmod -R u+rwX "$folder"; rm -rf "$folder"; }
 `
 
 export interface Watchdog {
