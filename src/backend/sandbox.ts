@@ -1,147 +1,112 @@
 import * as fs from "node:fs"
-import { join, resolve } from "node:path"
+import { join } from "node:path"
 import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
 import type * as Scope from "effect/Scope"
-import { holdsSecret } from "../config/secrets.ts"
-import { SystemError, systemError, trying } from "../domain/errors.ts"
+import { Cancellation, withGrace } from "../domain/cancellation.ts"
+import type { SystemError } from "../domain/errors.ts"
+import { systemError, trying } from "../domain/errors.ts"
+import type { Events } from "../domain/events.ts"
+import { warn } from "../domain/events.ts"
 import { InitFailed } from "../domain/failure.ts"
-import { type ExecOptions, exec, execOk, type Finished } from "../host/exec.ts"
-import { findGitRoot, readTextFile, realPath } from "../host/files.ts"
-import type { Home } from "../host/home.ts"
-import type { Env, HostService } from "../host/host.ts"
-import type { Launch } from "../host/processes.ts"
+import { realPath } from "../host/files.ts"
 import { Processes } from "../host/processes.ts"
-import { credentialFiles } from "./credential-files.ts"
+import type { Backend } from "./backend.ts"
+import { openBubblewrap } from "./sandbox/bubblewrap.ts"
+import { removeUnusedCaches } from "./sandbox/caches.ts"
+import { execWith } from "./sandbox/exec.ts"
+import type { Layout, SandboxRequest } from "./sandbox/layout.ts"
+import { layOut } from "./sandbox/layout.ts"
+import { openPrivateRefs } from "./sandbox/private-refs.ts"
+import type { StartJob } from "./starter.ts"
+import { makeStarter } from "./starter.ts"
 
-export interface SandboxRequest {
-  readonly mode: "read-only" | "workspace-write"
-  readonly network: boolean
-  readonly cwd: string
-  readonly home: Home
-  readonly host: HostService
-  readonly env: Env
-  /** What must stay visible even though it lies in a hidden place: stored output, skills, our own programs. */
-  readonly readable: ReadonlyArray<string>
-}
-
-/** Rewrites a launch so that it runs confined. */
-export type Confine = <L extends Omit<Launch, "env">>(launch: L) => L
-
-export interface Sandbox {
-  readonly confine: Confine
-  /** Runs a helper program inside. */
-  readonly exec: (launch: Omit<Launch, "env">, options?: ExecOptions) => Effect.Effect<Finished, SystemError, Processes>
-  /** The environment to launch with: the request's, less its secrets. */
-  readonly env: Env
-}
-
-interface Mount {
-  readonly path: string
-  readonly args: ReadonlyArray<string>
-}
-
-const writable = (path: string): Mount => ({ path, args: ["--bind-try", path, path] })
-const readOnly = (path: string): Mount => ({ path, args: ["--ro-bind-try", path, path] })
-const hidden = (path: string): Array<Mount> => {
-  const stats = fs.existsSync(path) ? fs.statSync(path) : undefined
-  if (!stats) return []
-  return [{ path, args: stats.isDirectory() ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path] }]
-}
-
-interface GitFolders {
-  readonly root: string
-  /** This checkout's HEAD and index. */
-  readonly own: string
-  /** Objects, refs, hooks and config: the same folder, except in a linked worktree. */
-  readonly common: string
-}
-
-const gitFolders = (cwd: string): GitFolders | undefined => {
-  const root = findGitRoot(cwd)
-  if (!root) return undefined
-  const own = realPath(resolve(root, readTextFile(join(root, ".git"))?.match(/^gitdir: (.*)/)?.[1] ?? ".git"))
-  if (!fs.existsSync(join(own, "HEAD"))) return undefined
-  return { root, own, common: realPath(resolve(own, readTextFile(join(own, "commondir"))?.trim() ?? ".")) }
-}
-
-/** What git, run later outside the sandbox, would obey. */
-const OBEYED = ["hooks", "config", "config.worktree", "commondir", "gitdir", "info", "modules", "worktrees"]
-
-const commitMounts = ({ root, own, common }: GitFolders): Array<Mount> => [
-  readOnly(join(root, ".git")),
-  writable(own),
-  ...(own === common ? [] : ["objects", "refs", "logs"].map((name) => writable(join(common, name)))),
-  ...OBEYED.map((name) => readOnly(join(own, name))),
-]
-
-const mountsFor = (request: SandboxRequest, git: GitFolders | undefined, temp: string): Array<Mount> => {
-  const { cwd, home } = request
-  const canWrite = request.mode === "workspace-write"
-  const secrets = [home.root, ...credentialFiles(home, request.host)].map((path) => realPath(path))
-  const mounts = [
-    // Daemons' sockets live here, and a read-only mount does not stop a connection.
-    ...hidden("/run"),
-    ...(request.network ? [readOnly(realPath("/etc/resolv.conf"))] : []),
-    { path: "/tmp", args: ["--bind", temp, "/tmp"] },
-    ...secrets.flatMap(hidden),
-    ...[...request.readable, ...(git ? [git.root, git.common] : [])].map((path) => readOnly(realPath(path))),
-    canWrite ? writable(cwd) : readOnly(cwd),
-    ...(git && canWrite ? commitMounts(git) : []),
-  ]
-  // A folder is mounted before what lies in it, so the narrower rule wins.
-  return mounts.sort((a, b) => a.path.length - b.path.length)
-}
-
-const isSecretVariable = (name: string, value = ""): boolean =>
-  holdsSecret(name, value) || /^(SSH_AUTH_SOCK|DBUS_SESSION_BUS_ADDRESS)$/.test(name)
+export type Sandbox = Pick<Backend, "startCommand" | "exec" | "remark">
 
 const REMEDY =
-  "Install bubblewrap (Linux only) and allow unprivileged user namespaces; a container may need " +
-  "--security-opt seccomp=unconfined, and Ubuntu 24.04 an AppArmor profile for bwrap."
+  "Install bubblewrap (Linux only) and allow unprivileged user namespaces. Docker also needs --security-opt " +
+  "seccomp=unconfined and, since it masks parts of /proc, --security-opt systempaths=unconfined. " +
+  "Ubuntu 24.04 needs an AppArmor profile for bwrap."
 
-export const openSandbox = (request: SandboxRequest): Effect.Effect<Sandbox, InitFailed, Processes | Scope.Scope> =>
-  Effect.gen(function* () {
-    const processes = yield* Processes
-    const { args, planted } = yield* trying(systemError, () => {
-      const git = gitFolders(request.cwd)
-      if (git && request.mode === "workspace-write") fs.mkdirSync(join(git.common, "hooks"), { recursive: true })
-      const mounts = mountsFor(request, git, fs.mkdtempSync(join(processes.tempFolder(), "tmp-")))
-      const obeyed = git ? ["commondir", "config.worktree"].map((name) => join(git.own, name)) : []
-      return { args: mounts.flatMap((mount) => mount.args), planted: obeyed.filter((path) => !fs.existsSync(path)) }
-    })
-    // A file that doesn't exist can't be mounted over, so one that appears is removed.
-    const removePlanted = Effect.sync(() => planted.map((path) => fs.rmSync(path, { recursive: true, force: true })))
-    yield* Effect.addFinalizer(() => Effect.zipRight(processes.terminateAll, removePlanted))
+const cannotSetUp = (problem: string): InitFailed =>
+  new InitFailed({ reason: "sandbox", message: `The sandbox can't be set up: ${problem}.` })
 
-    const isolation = ["--unshare-all", ...(request.network ? ["--share-net"] : []), "--cap-drop", "ALL"]
-    const base = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
-    const confine: Confine = (launch) => ({
-      ...launch,
-      command: "bwrap",
-      args: [
-        ...isolation,
-        ...base,
-        ...args,
-        "--setenv",
-        "TMPDIR",
-        "/tmp",
-        "--chdir",
-        launch.cwd,
-        "--",
-        launch.command,
-        ...launch.args,
-      ],
-      cwd: "/",
-    })
-    const env = Object.fromEntries(
-      Object.entries(request.env).filter(([name, value]) => !isSecretVariable(name, value)),
-    )
-    const trial = yield* execOk(confine({ command: "sh", args: ["-c", "echo $$"], cwd: request.cwd, env }))
-    if (trial.toString().trim() !== "2") return yield* new SystemError({ message: "bwrap gave no process namespace" })
-    return { confine, env, exec: (launch, options) => exec(confine({ ...launch, env }), options) } satisfies Sandbox
-  }).pipe(
-    Effect.mapError(
-      ({ message }) =>
-        new InitFailed({ reason: "sandbox", message: `The sandbox can't run here (${message}). ${REMEDY}` }),
-    ),
+const cannotRun = ({ message }: SystemError): InitFailed =>
+  new InitFailed({ reason: "sandbox", message: `The sandbox can't run here (${message}). ${REMEDY}` })
+
+const describe = ({ mode, network }: SandboxRequest, { added, git }: Layout): string => {
+  const open = [...(mode === "workspace-write" ? ["the working folder"] : []), ...added, "/tmp"].join(", ")
+  const branches = git?.own === git?.common ? "" : ", or branches from before this run but its own"
+  return [
+    `Tools run in a ${mode} sandbox: only ${open} and build caches can be written.`,
+    network ? "It has network access." : "It has no network, but its own loopback; downloaded dependencies work.",
+    ...(git ? [`Git can commit, but not change its config or hooks${branches}.`] : []),
+  ].join(" ")
+}
+
+/** Holds each job back until the caches are filled. A session that runs none never fills them. */
+const afterFilling = Effect.fnUntraced(function* (
+  fill: Effect.Effect<void>,
+  start: StartJob,
+): Effect.fn.Return<StartJob, never, Cancellation | Scope.Scope> {
+  const [scope, cancellation] = yield* Effect.all([Effect.scope, Cancellation])
+  const filling = yield* Effect.cached(Effect.uninterruptible(Effect.forkIn(Effect.interruptible(fill), scope)))
+  const filled = Effect.flatMap(filling, (fiber) =>
+    fiber.unsafePoll() ? Effect.void : Effect.asVoid(withGrace(Fiber.await(fiber), 0)),
   )
+  return (job) => Effect.zipRight(Effect.provideService(filled, Cancellation, cancellation), start(job))
+})
+
+/** One sandbox for the scope, whose commands share its loopback, its process ids and its /tmp. */
+export const openSandbox = Effect.fnUntraced(function* (
+  request: SandboxRequest,
+): Effect.fn.Return<Sandbox, InitFailed, Processes | Events | Cancellation | Scope.Scope> {
+  const processes = yield* Processes
+  const layout = yield* trying(cannotSetUp, () =>
+    layOut(request, realPath(fs.mkdtempSync(join(processes.tempFolder(), "sandbox-")))),
+  )
+  const undoPlanting = trying(systemError, layout.undoPlanting)
+  yield* Effect.addFinalizer(() => Effect.zipRight(processes.terminateAll, Effect.ignore(undoPlanting)))
+  const startAtOnce = yield* makeStarter(yield* Effect.mapError(openBubblewrap(layout), cannotRun), layout.env)
+  const start = yield* afterFilling(Effect.zipRight(layout.fillCaches, removeUnusedCaches(request.home)), startAtOnce)
+
+  const { git } = layout
+  const refs =
+    git && git.own !== git.common
+      ? yield* Effect.mapError(openPrivateRefs(git, execWith(startAtOnce), request.env), ({ message }) =>
+          cannotSetUp(message),
+        )
+      : undefined
+  /** Gives what went wrong, or what the model should know. */
+  const settle = Effect.zipRight(undoPlanting, refs?.carryOut ?? Effect.succeed([])).pipe(
+    Effect.catchAll(({ message }) => Effect.succeed([`The sandbox could not save git's state: ${message}`])),
+  )
+  let hasRunCommand = false
+  if (refs)
+    yield* Effect.addFinalizer(() =>
+      Effect.zipRight(Effect.flatMap(settle, Effect.forEach(warn)), refs.keepStashes).pipe(
+        Effect.catchAll(({ message }) => warn(`A stash made in the sandbox could not be kept: ${message}`)),
+        Effect.when(() => hasRunCommand),
+      ),
+    )
+
+  const exec = execWith(start)
+  return {
+    remark: describe(request, layout),
+    exec: (launch, options) => Effect.tap(exec(launch, options), undoPlanting),
+    startCommand: Effect.fnUntraced(function* (launch, onOutput) {
+      hasRunCommand = true
+      // If both sides have moved a branch, `settle` says so.
+      if (refs) yield* Effect.ignore(refs.carryIn)
+      const command = yield* start({ ...launch, role: "command", onOutput })
+      const tell = Effect.map(settle, (notes) => {
+        if (notes.length > 0) onOutput(Buffer.from(`\n[${notes.join("\n")}]\n`))
+      })
+      return {
+        ...command,
+        exited: Effect.tap(command.exited, tell),
+        terminate: (graceMs) => Effect.zipRight(command.terminate(graceMs), tell),
+      }
+    }),
+  }
+})

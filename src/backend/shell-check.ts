@@ -12,7 +12,7 @@ const DEFAULT_PATH = "/usr/bin:/bin"
 const isProgram = (path: string): boolean => {
   try {
     const stats = fs.statSync(path, { throwIfNoEntry: false })
-    return stats !== undefined && stats.isFile() && (stats.mode & 0o111) !== 0
+    return stats?.isFile() === true && (stats.mode & 0o111) !== 0
   } catch {
     return false
   }

@@ -18,7 +18,7 @@ export interface ExecOptions {
   readonly graceMs?: number
 }
 
-const STDERR_CHARS = 8000
+export const STDERR_CHARS = 8000
 /** A daemon that the program left behind may hold its pipes open. */
 const PIPE_PATIENCE_MS = 2000
 

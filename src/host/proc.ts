@@ -50,10 +50,11 @@ export const thisMoment = (): Moment => ({
 /** Too few to go once round the process ids, of which there are at least 32,768. */
 const FEW_FORKS = 10_000
 
-/** All processes that began after `then`, and as few others as can be told without reading each. */
-export const processesSince = (then: Moment): Array<number> => {
+/** All processes that began after `earlier`, and as few others as can be told without reading each. */
+export const processesSince = (earlier: Moment): Array<number> => {
   const pids = fs.readdirSync("/proc").map(Number)
   const now = thisMoment()
-  const isInOrder = now.lastPid > then.lastPid && now.forks > then.forks && now.forks - then.forks < FEW_FORKS
-  return pids.filter((pid) => pid > (isInOrder ? then.lastPid : 0))
+  const forks = now.forks - earlier.forks
+  const oldest = forks > 0 && forks <= FEW_FORKS && now.lastPid > earlier.lastPid ? earlier.lastPid : 0
+  return pids.filter((pid) => pid > oldest)
 }

@@ -1,0 +1,93 @@
+import * as fs from "node:fs"
+import { join, resolve } from "node:path"
+import { findGitRoot, ifPresent, listFolder, readTextFile, realPath } from "../../host/files.ts"
+import type { Mount } from "./mounts.ts"
+import { readOnly, writable } from "./mounts.ts"
+
+export interface GitFolders {
+  readonly root: string
+  /** This checkout's HEAD and index. */
+  readonly own: string
+  /** Objects, refs, hooks and config: the same folder, except in a linked worktree. */
+  readonly common: string
+}
+
+export const gitFolders = (cwd: string): GitFolders | undefined => {
+  const root = findGitRoot(cwd)
+  if (!root) return undefined
+  const own = realPath(resolve(root, readTextFile(join(root, ".git"))?.match(/^gitdir: (.*)/)?.[1] ?? ".git"))
+  if (!fs.existsSync(join(own, "HEAD"))) return undefined
+  return { root, own, common: realPath(resolve(own, readTextFile(join(own, "commondir"))?.trim() ?? ".")) }
+}
+
+/** What would be obeyed later, outside the sandbox. The first are made if they are missing, so as to be closed. */
+const OBEYED_FOLDERS = ["hooks", "info", "modules"]
+const OBEYED = [...OBEYED_FOLDERS, "config", "config.worktree", "commondir", "gitdir", "worktrees", "python"]
+/** Obeyed even where they are new. */
+const PLANTABLE = ["commondir", "config.worktree"]
+
+const foldersIn = (folder: string): Array<string> =>
+  (ifPresent(() => fs.readdirSync(folder, { withFileTypes: true })) ?? []).flatMap((entry) =>
+    entry.isDirectory() ? join(folder, entry.name) : [],
+  )
+
+/** The git folders at or under `folder`. A submodule's name may have slashes, and it may have submodules itself. */
+const gitFoldersUnder = (folder: string): Array<string> =>
+  fs.existsSync(join(folder, "HEAD"))
+    ? [folder, ...foldersIn(join(folder, "modules")).flatMap(gitFoldersUnder)]
+    : foldersIn(folder).flatMap(gitFoldersUnder)
+
+const SHARED = ["objects", "lfs"]
+const COPIED = ["refs", "packed-refs", "reftable", "logs", "rr-cache"]
+/** With stale refs, `git gc` would take others' new commits for garbage. */
+const NO_PRUNING = "\n[extensions]\n\tpreciousObjects = true\n[gc]\n\tauto = 0\n"
+
+/** What a worktree shares with others, but with a copy of the refs, so that none of theirs can be moved. */
+const withPrivateRefs = (common: string, temp: string): Array<Mount> => {
+  const [view, config] = [join(temp, "git"), join(temp, "git-config")]
+  fs.mkdirSync(view)
+  for (const name of SHARED) fs.mkdirSync(join(common, name), { recursive: true })
+  const filter = (path: string): boolean => !path.endsWith(".lock")
+  for (const name of COPIED)
+    ifPresent(() => fs.cpSync(realPath(join(common, name)), join(view, name), { recursive: true, filter }))
+  fs.writeFileSync(config, Buffer.concat([fs.readFileSync(join(common, "config")), Buffer.from(NO_PRUNING)]))
+  const shown = listFolder(common)
+    .filter((name) => filter(name) && !COPIED.includes(name))
+    .map((name) => (SHARED.includes(name) ? writable : readOnly)(join(common, name), realPath(join(common, name))))
+  return [writable(common, view), ...shown, readOnly(join(common, "config"), config)]
+}
+
+export interface CommitAccess {
+  readonly mounts: ReadonlyArray<Mount>
+  /** Nothing can be mounted on a link, or where nothing is. So what a command did to those places is undone. */
+  readonly undoPlanting: () => void
+}
+
+/** Opens what a commit needs, in the repository and its submodules. */
+export const commitAccess = ({ root, own, common }: GitFolders, temp: string): CommitAccess => {
+  const folders = gitFoldersUnder(own)
+  const inEach = (names: ReadonlyArray<string>): Array<string> =>
+    folders.flatMap((folder) => names.map((name) => join(folder, name)))
+  const linkAt = (path: string): string | undefined =>
+    fs.lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? fs.readlinkSync(path) : undefined
+  for (const path of inEach(OBEYED_FOLDERS)) if (!linkAt(path)) fs.mkdirSync(path, { recursive: true })
+  const links = inEach(OBEYED).flatMap((path) => {
+    const target = linkAt(path)
+    return target ? { path, target } : []
+  })
+  const missing = inEach(PLANTABLE).filter((path) => !linkAt(path) && !fs.existsSync(path))
+  return {
+    mounts: [
+      readOnly(realPath(join(root, ".git"))),
+      ...(own === common ? [] : withPrivateRefs(common, temp)),
+      ...folders.map((folder) => writable(folder)),
+      ...inEach(OBEYED).map((path) => readOnly(realPath(path))),
+    ],
+    undoPlanting: () => {
+      const replaced = links.filter(({ path, target }) => linkAt(path) !== target)
+      for (const path of [...missing, ...replaced.map((link) => link.path)])
+        fs.rmSync(path, { recursive: true, force: true })
+      for (const { path, target } of replaced) fs.symlinkSync(target, path)
+    },
+  }
+}
