@@ -18,11 +18,11 @@ const readOutputs = (text) =>
 /** Runs the Action's scripts as a runner would, with a cache that never hits. */
 const runAction = async (t, inputs, { path = ROOT, env = {}, meanwhile = (_step) => {} } = {}) => {
   const steps = {}
-  const valueOf = (expression) => {
+  const evaluate = (expression) => {
     const [context, name, , output] = expression.match(/{{ (\S+) }}/)[1].split(".")
     return (context === "inputs" ? (inputs[name] ?? action.inputs[name].default) : steps[name]?.outputs[output]) ?? ""
   }
-  const valuesOf = (table) => Object.fromEntries(Object.entries(table).map(([name, value]) => [name, valueOf(value)]))
+  const valuesOf = (table) => Object.fromEntries(Object.entries(table).map(([name, value]) => [name, evaluate(value)]))
   t.write({ "../summary": "" })
   for (const step of action.runs.steps) {
     if (!step.run || (step.id === "build" && !steps.setup.outputs.key)) continue
@@ -39,7 +39,7 @@ const runAction = async (t, inputs, { path = ROOT, env = {}, meanwhile = (_step)
     steps[step.id] = { ...(await started.done), outputs: readOutputs(t.read("../output")) }
     if (step.id !== "run") expect(steps[step.id].code, steps[step.id].stderr).toBe(0)
   }
-  const outputs = Object.entries(action.outputs).map(([name, { value }]) => [name, valueOf(value)])
+  const outputs = Object.entries(action.outputs).map(([name, { value }]) => [name, evaluate(value)])
   return {
     code: steps.run.code,
     log: Object.values(steps)
