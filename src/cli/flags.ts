@@ -57,12 +57,14 @@ export const wholeNumber = (spelling: string, about: string, least = 1): Options
 
 const UNIT_SECONDS: Readonly<Record<string, number>> = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800 }
 
-/** In seconds. A bare number is in `bareUnit`. */
+/** A length of time, such as `30m`. A bare number is in `bareUnit`. */
+export const secondsOf = (value: string, bareUnit: "s" | "d"): number | undefined => {
+  const [, amount, unit = bareUnit] = value.match(/^(\d{1,9}(?:\.\d+)?)([smhdw])?$/) ?? []
+  return amount === undefined ? undefined : Number(amount) * (UNIT_SECONDS[unit] ?? 1)
+}
+
 export const duration = (spelling: string, about: string, bareUnit: "s" | "d"): Options.Options<number | undefined> =>
-  parsed(spelling, about, "a length of time, such as 90s, 30m, 2h or 7d", (value) => {
-    const [, amount, unit = bareUnit] = value.match(/^(\d{1,9}(?:\.\d+)?)([smhdw])?$/) ?? []
-    return amount === undefined ? undefined : Number(amount) * (UNIT_SECONDS[unit] ?? 1)
-  })
+  parsed(spelling, about, "a length of time, such as 90s, 30m, 2h or 7d", (value) => secondsOf(value, bareUnit))
 
 export const word = (name: string): Args.Args<string> => Args.text({ name })
 export const words = (name: string, least = 1): Args.Args<Array<string>> => Args.atLeast(word(name), least)

@@ -34,7 +34,7 @@ export const withPathsFrom = (host: HostService, folder: string, tree: Tree): Tr
 
 /** Throws a sentence if the text is no map of keys, or would lose a gate, a limit or a sandbox. */
 export const readLayer = (source: string, text: string, env: Env): Layer => {
-  const { document, repeated } = parseYaml(text, source, holdsText)
+  const { document, repeated } = parseYaml(text, source, (path) => holdsText(path) || path.join() === "model")
   const written: unknown = document.toJS() ?? {}
   if (!isRecord(written)) throw new Error(`${source} must be a map of keys.`)
   const problem = droppedSafeguard(written, env, repeated)

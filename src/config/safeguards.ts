@@ -59,7 +59,7 @@ const safeguardMeant = (path: Path, known: number, value: unknown): string | und
     const isTelling =
       name === "mode" ? /^(read-only|workspace-write)$/.test(String(value)) : name !== "enabled" && name !== "backend"
     const isStray = path.length === known + 1 && known < 2 && isTelling && written.at(-1) === name
-    const isStraySandbox = name === "mode" && isTelling && written.includes("sandbox")
+    const isStraySandbox = name === "mode" && isTelling && written.some((part) => isSlipFor(part, "sandbox"))
     return isMisspelled || isNested || isStray || isStraySandbox
   })
 

@@ -34,7 +34,9 @@ const isPath = (value: string): boolean =>
   )
 
 const isPlainlyPublic = (value: string): boolean =>
-  /^([A-Za-z][a-z]{0,10}|[A-Z]{1,11}|[\d.,]{1,7}[a-z]{0,2}|\$\{[\w:]+\}|\$[A-Z_]+|https?:\/\/[^\s@?]*)$/.test(value) ||
+  /^([A-Za-z][a-z]{0,10}|[A-Z]{1,11}|[\d.,]{1,7}[a-z]{0,2}|(\w+ )?\$\{[\w:]+\}|\$[A-Z_]+|https?:\/\/[^\s@?]*)$/.test(
+    value,
+  ) ||
   isPath(value) ||
   value.split(/[-_. ]/).every((word) => STAND_IN.test(word))
 

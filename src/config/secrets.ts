@@ -11,8 +11,6 @@ import type { Settings } from "./settings.ts"
 /** Whether a variable is a secret or holds one, as a URL with a password does. */
 export const holdsSecret = (name: string, value = ""): boolean => secretsIn(name, value).length > 0
 
-export const isSecretName = (name: string): boolean => holdsSecret(name, "0123456789abcdef")
-
 const modelEntries = (config: Config): ReadonlyArray<ModelEntry> => [
   config.model ?? {},
   ...Object.values(config.providers ?? {}),
@@ -61,7 +59,7 @@ export const maskerOf = (settings: Settings, folders: ReadonlyArray<string> = []
   makeMasker([...findSecrets(settings), ...gitCredentials(settings.host, folders)])
 
 /** What a dispatcher tells its own workers. */
-const FOR_THE_BOARD = /^HERMES_KANBAN_(REDIS|START|BEFORE)$/
+const FOR_THE_BOARD = /^HERMES_KANBAN_(REDIS|START)$/
 
 /** What a command needs to work at all stays, even if the home's `.env` sets it too. */
 const ESSENTIAL = /^(PATH|HOME|LANG|TMPDIR|NODE_EXTRA_CA_CERTS|(HTTPS?|NO|ALL)_PROXY)$/i
