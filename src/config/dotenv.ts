@@ -38,12 +38,14 @@ export const statementsOf = (text: string): Array<Statement> =>
 
 /** A value can use the variables above it, and those of `outer`. */
 export const parseDotenv = (text: string, outer: Env): Env => {
-  const [own, visible]: [Array<[string, string]>, Record<string, string | undefined>] = [[], { ...outer }]
-  for (const { name, value } of statementsOf(text)) {
-    if (name === undefined || value === undefined) continue
-    const expanded = expandWithDefaults(value, visible, () => "")
-    visible[name] = expanded
-    own.push([name, expanded])
-  }
+  const own = new Map<string, string>()
+  const lookUp = (name: string): string | undefined => own.get(name) ?? outer[name]
+  for (const { name = "", value } of statementsOf(text))
+    if (value === undefined) own.delete(name)
+    else
+      own.set(
+        name,
+        expandWithDefaults(value, (each, fallback = "") => lookUp(each) ?? fallback),
+      )
   return Object.fromEntries(own)
 }

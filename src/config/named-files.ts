@@ -10,7 +10,7 @@ import { readLayer } from "./layers.ts"
 import { itemsOf } from "./lists.ts"
 import type { Tree } from "./tree.ts"
 import { normalize } from "./tree.ts"
-import { expandVariables, expandWithDefaults } from "./variables.ts"
+import { expandWithDefaults } from "./variables.ts"
 
 /** A file that the caller names, with `--config` or `--mcp-config`. Its text is given, as it may come from a pipe. */
 export interface NamedFile {
@@ -83,9 +83,10 @@ const readMcpFile = ({ path, text }: NamedFile, env: Env): Layer => {
   if (file === undefined) throw new Error(`${path} is not a JSON object.`)
   const servers = file.mcpServers ?? file.servers
   if (!isRecord(servers)) throw new Error(`${path} must hold { "mcpServers": { NAME: { "command" or "url": … } } }.`)
-  const expand = (value: string): string => expandWithDefaults(value, env, (written) => written)
+  const expand = (value: string): string =>
+    expandWithDefaults(value.replaceAll("${env:", "${"), (name, fallback) => env[name] || (fallback ?? env[name]))
   const written = { mcp_servers: mapValues(servers, asOurServer) }
-  return { source: path, written, tree: normalize(expandVariables(mapStrings(written, expand), env)) }
+  return { source: path, written, tree: normalize(mapStrings(written, expand)) }
 }
 
 export const namedLayer = (host: HostService, file: NamedFile, env: Env): Layer => {

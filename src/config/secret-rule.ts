@@ -70,7 +70,7 @@ const percentDecoded = (text: string): string =>
 const EMBEDDED: ReadonlyArray<readonly [RegExp, (match: ReadonlyArray<string | undefined>) => Array<string>]> = [
   // user:password@host, or token@host
   [
-    /:\/\/([^\s/:@]*)(?::([^\s/]*))?@/g,
+    /:\/\/([^\s/:@]*)(?::([^\s/]{0,4096}))?@/g,
     ([, user = "", password = ""]) => [
       ...(looksRandom(user) ? [user] : []),
       ...(isSecretValue(password, SHORTEST.sure) && password !== "x-oauth-basic" ? [password] : []),
@@ -94,7 +94,7 @@ const EMBEDDED: ReadonlyArray<readonly [RegExp, (match: ReadonlyArray<string | u
   ],
   // Tokens that say what they are
   [/\b(gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-ant-|sk_live_|pypi-AgE)[\w-]{16,}/g, ([token = ""]) => [token]],
-  [/(?:hooks\.slack\.com\/services|\/api\/webhooks)\/[\w/]+\/([\w-]{16,})/g, ([, token = ""]) => [token]],
+  [/(?:hooks\.slack\.com\/services|\/api\/webhooks)\/(?:\w+\/){1,2}([\w-]{16,})/g, ([, token = ""]) => [token]],
   [/-----BEGIN [A-Z ]*PRIVATE KEY[\s\S]*?-----END [A-Z ]*-----/g, ([key = ""]) => [key]],
 ]
 

@@ -7,10 +7,12 @@ export const VARIABLE = /\$\{(?:env:)?(\w+)\}/g
 export const expandVariables = <A>(value: A, env: Env): A =>
   mapStrings(value, (text) => text.replace(VARIABLE, (whole, name: string) => env[name] ?? whole))
 
-/** With `${NAME:-default}`, as `.env` and `.mcp.json` have it. `unset` gives what stands for a missing variable. */
-export const expandWithDefaults = (text: string, env: Env, unset: (written: string) => string): string =>
+/** With `${NAME:-default}`, as `.env` and `.mcp.json` have it. What `valueFor` leaves open stays as written. */
+export const expandWithDefaults = (
+  text: string,
+  valueFor: (name: string, fallback: string | undefined) => string | undefined,
+): string =>
   text.replace(
     /\$\{([^}:]*)(?::-([^}]*))?\}/g,
-    (whole, name: string, fallback: string | undefined) =>
-      (Object.hasOwn(env, name) ? env[name] : undefined) ?? fallback ?? unset(whole),
+    (whole, name: string, fallback?: string) => valueFor(name, fallback) ?? whole,
   )
