@@ -155,14 +155,14 @@ const chooseHeaders = ({ default_headers, extra_headers }: ModelEntry): Resolved
     : Either.right(Object.fromEntries(headers.map(([name, value]) => [name.toLowerCase(), value.trim()])))
 }
 
-/** Resolves `model`, or one of the fallbacks, against the presets and the environment. `otherwise` is for an entry that names no model. */
-export const resolveEndpoint = (given: ModelEntry, settings: Settings, otherwise?: string): Resolved<Endpoint> =>
+/** Resolves an entry against the presets and the environment. `unnamed` is the model for one that names none. */
+export const resolveEndpoint = (given: ModelEntry, settings: Settings, unnamed?: string): Resolved<Endpoint> =>
   Either.gen(function* () {
     const { config, env } = settings
     const configured = given.provider?.toLowerCase() ?? "auto"
     const provider = configured === "auto" ? env.HERMES_INFERENCE_PROVIDER?.toLowerCase() || configured : configured
     const named = namedEntry(config, provider)
-    const asked = modelOf(given) ?? (named && modelOf(named)) ?? otherwise
+    const asked = modelOf(given) ?? (named && modelOf(named)) ?? unnamed
     const entry = { ...(named && asked && modelOf(named) ? withModel(named, asked) : named), ...given }
     const chosen = yield* choosePreset(provider, entry, named !== undefined, settings)
     const key = yield* chooseKey(entry, chosen, settings)

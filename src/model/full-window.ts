@@ -1,5 +1,6 @@
 import type { Endpoint } from "../config/endpoint.ts"
 import { windowOf } from "../config/endpoint.ts"
+import { Partial } from "../domain/failure.ts"
 import { estimateFixedTokens, estimateTokens } from "../domain/message.ts"
 import { promptTokens, totalTokens } from "../domain/usage.ts"
 import type { Draft } from "./draft.ts"
@@ -11,11 +12,17 @@ const FAR_BELOW = 0.4
 /** Ollama's smallest window, by our estimate. */
 const SMALLEST_TRUNCATED = 4000
 
-/** Whether the window ran out although the server didn't say so: it cut the reply at its edge, or the prompt's start. */
-export const ranOutOfWindow = ({ ending, usage }: Draft, endpoint: Endpoint, prompt: Prompt): boolean => {
-  if (ending === "cap" && usage.output < (endpoint.maxTokens ?? Infinity))
-    if (totalTokens(usage) >= windowOf(endpoint) * NEARLY_FULL) return true
-  if (!endpoint.quirks.truncatesPrompts || promptTokens(usage) === 0) return false
+const overflow = (message: string): Partial => new Partial({ reason: "context_overflow", message })
+
+/** A window that ran out although the server didn't say so: it cut the reply at its edge, or the prompt's start. */
+export const silentOverflow = ({ ending, usage }: Draft, endpoint: Endpoint, prompt: Prompt): Partial | undefined => {
+  const isCutEarly = ending === "cap" && usage.output < (endpoint.maxTokens ?? Infinity)
+  if (isCutEarly && totalTokens(usage) >= windowOf(endpoint) * NEARLY_FULL)
+    return overflow("The reply ran into the end of the model's context window.")
+  const read = promptTokens(usage)
+  if (!endpoint.quirks.truncatesPrompts || read === 0) return undefined
   const sent = estimateFixedTokens(prompt.system, prompt.tools) + estimateTokens(prompt.messages)
-  return sent > SMALLEST_TRUNCATED && promptTokens(usage) < sent * FAR_BELOW
+  return sent > SMALLEST_TRUNCATED && read < sent * FAR_BELOW
+    ? overflow(`Ollama read only ${read} tokens of a longer prompt. Raise OLLAMA_CONTEXT_LENGTH on its server.`)
+    : undefined
 }

@@ -15,7 +15,7 @@ import type { Dialect } from "./dialects/dialect.ts"
 import { Draft } from "./draft.ts"
 import { fitEffort } from "./effort.ts"
 import { faultOf } from "./fault.ts"
-import { ranOutOfWindow } from "./full-window.ts"
+import { silentOverflow } from "./full-window.ts"
 import { send, withPath } from "./http.ts"
 import type { Prompt, Reply } from "./model.ts"
 import { makeOmissions } from "./omissions.ts"
@@ -75,7 +75,7 @@ export const openProvider = Effect.fnUntraced(function* (
     const response = send(client, { url, headers, body: bytes, hasAnswered })
     const text = yield* receive(response, { endpoint, draft, reader, masker, stallMs, onText })
     hasAnswered = true
-    if (ranOutOfWindow(draft, endpoint, prompt)) draft.end(draft.endingWord, "full")
+    draft.failure ??= silentOverflow(draft, endpoint, prompt)
 
     const content = afterReasoning(draft.answer === undefined ? text : masker.text(draft.answer))
     const isCutInCall = draft.ending === "cap"

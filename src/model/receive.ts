@@ -37,11 +37,12 @@ const annotate = ({ provider, model, url }: Endpoint, { usage, endingWord }: Dra
     "server.address": url.hostname,
   })
 
-const spending = ({ usage, costUsd, ending }: Draft, { prices }: Endpoint): RunEvent | undefined => {
-  if (costUsd !== undefined || totalTokens(usage) > 0)
-    return { _tag: "Spent", usage, costUsd: costUsd ?? costOf(usage, prices) }
+const spending = ({ usage, costUsd, ending, failure, size }: Draft, { prices }: Endpoint): RunEvent | undefined => {
+  const listed = costUsd ?? costOf(usage, prices)
+  if (costUsd !== undefined || totalTokens(usage) > 0) return { _tag: "Spent", usage, costUsd: listed }
   // A whole reply with no counts was not free: its cost is unknown.
-  return ending === undefined ? undefined : { _tag: "Spent", usage, costUsd: undefined }
+  if (ending !== undefined && !failure && size > 0) return { _tag: "Spent", usage, costUsd: undefined }
+  return listed === undefined ? undefined : { _tag: "Spent", usage, costUsd: 0 }
 }
 
 /** Reads a response into the draft, and gives its visible text. What it cost is emitted however that ends. */

@@ -193,7 +193,8 @@ describe("cost", () => {
 
   live("is left out after a reply with no counts, but not after an error", function* () {
     expect(yield* costOf([DONE, chunk({ content: "a" })], PRICED)).toBeUndefined()
-    expect(yield* costOf([DONE, { status: 500 }], PRICED)).toBe(20)
+    const failed = { body: sse({ choices: [{ delta: { content: "a" }, finish_reason: "error" }] }) }
+    expect(yield* costOf([DONE, { status: 500 }, failed], PRICED)).toBe(20)
   })
 
   live("and limits are a chosen model's own", function* () {

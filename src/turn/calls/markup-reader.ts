@@ -63,8 +63,11 @@ export const callsInJson = (value: unknown): Array<ToolCall> | undefined => {
   const { id, type, tool_calls, tool_call, function: inner, tool, name = tool ?? inner, ...rest } = value
   const nested = tool_calls ?? tool_call ?? (isRecord(inner) ? inner : undefined)
   if (nested) return callsInJson(nested)
-  const [[key, input] = ["arguments", {}], another] = Object.entries(rest)
-  if (typeof name !== "string" || another || !/^(arguments|args|parameters|params|input)$/.test(key)) return undefined
+  // With a description, it defines a tool.
+  const isDefinition = "description" in rest
+  const input =
+    Object.keys(rest).length === 0 ? {} : (rest.arguments ?? rest.args ?? rest.parameters ?? rest.params ?? rest.input)
+  if (typeof name !== "string" || input === undefined || isDefinition) return undefined
   return [{ id: "", name, arguments: JSON.stringify(input) }]
 }
 

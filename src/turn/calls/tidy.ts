@@ -53,11 +53,8 @@ const unwrapped = (input: Record<string, unknown>, tool: ToolSpec): unknown => {
 const plainArguments = (given: string, tool: ToolSpec | undefined): string => {
   const text = given.trim()
   const value = parseJson(text)
-  const meant = isRecord(value)
-    ? tool && unwrapped(value, tool)
-    : value === undefined
-      ? repeatedObject(text)
-      : decoded(value ?? {})
+  const inner = isRecord(value) ? tool && unwrapped(value, tool) : decoded(value ?? {})
+  const meant = value === undefined ? repeatedObject(text) : inner
   return isRecord(meant) ? JSON.stringify(meant) : text
 }
 
