@@ -18,7 +18,9 @@ test.each([
 ])("%s_API_KEY is all the set-up there is", async (vendor, url, header) => {
   const t = await setUp([DONE])
   const run = await t.chat([NO_CONFIG], { env: { [`${vendor}_API_KEY`]: KEY, [`${vendor}_BASE_URL`]: t.provider.url } })
-  expect([run.ending, run.events[0].provider]).toEqual(["0", vendor.toLowerCase()])
+  expect(run.ending).toBe("0")
+  expect(run.events[0].provider).toBe(vendor.toLowerCase())
+  expect(run.result.cost_usd > 0).toBe(vendor !== "NOUS")
   expect(t.requests).toMatchObject([
     { url, headers: { [header]: expect.stringContaining(KEY) }, body: { model: run.events[0].model } },
   ])

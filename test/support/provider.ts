@@ -66,7 +66,7 @@ export const startProvider = async (script: Script, options: { tls?: https.Serve
   const requests: Array<Request> = []
   const stats = { connections: 0, calls: 0 }
   const handle = async (request: http.IncomingMessage, response: http.ServerResponse) => {
-    if (request.method === "GET") return response.end('{"data":[{"id":"listed-model"}]}')
+    if (request.method === "GET") return response.end('{"data":[{"id":"listed-model","meta":{"n_ctx":32768}}]}')
     const bytes = await (options.isBlind ? once(request.resume(), "end") : buffer(request)).catch(() => undefined)
     if (!bytes) return undefined
     const seen = Buffer.isBuffer(bytes) ? describe(request, bytes) : undefined

@@ -178,6 +178,11 @@ live("Nous gets cache marks for Claude, and OpenCode a session header that stays
   expect(go.requests[1].headers["x-opencode-session"]).toBe(go.requests[0].headers["x-opencode-session"])
 })
 
+live("a local server that is asked for its model gives its window too", function* () {
+  const { service } = yield* open([DONE], { default: undefined })
+  expect(service.contextLength()).toBe(32_768)
+})
+
 describe("cost", () => {
   const PRICED = { pricing: { input: 1e6, output: 0 }, context_length: 5000 }
   const costOf = Effect.fnUntraced(function* (script, entry, config?) {
