@@ -3,11 +3,8 @@ import { join } from "node:path"
 import { HERMES, makePlace } from "../test/support/place.ts"
 import { call, DONE, shell, startProvider } from "../test/support/provider.ts"
 import { addCards } from "./kanban.ts"
-import { measure, median, repeat } from "./measure.ts"
+import { atBothSizes, measure, median, range, repeat } from "./measure.ts"
 
-const range = (count: number) => Array.from({ length: count }, (_, at) => at)
-
-/** The figures at one size, where scale 10 is ten times the usual. */
 const benchAt = async (scale: number) => {
   const place = makePlace()
   let replies = []
@@ -73,7 +70,4 @@ const benchAt = async (scale: number) => {
   return figures
 }
 
-export const benchCommands = async () => {
-  const [usual, large] = [await benchAt(1), await benchAt(10)]
-  return Object.fromEntries(Object.keys(usual).map((name) => [name, { usual: usual[name], "ten times": large[name] }]))
-}
+export const benchCommands = () => atBothSizes(benchAt)

@@ -24,3 +24,11 @@ export const repeat = async (once: () => Promise<{ ms: number; mb: number }>) =>
   for (let run = 0; run <= RUNS; run++) samples.push(await once())
   return summarize(samples.slice(1))
 }
+
+export const range = (count: number) => Array.from({ length: count }, (_, at) => at)
+
+/** A table of the figures that `benchAt` gives at the usual size, and at ten times that. */
+export const atBothSizes = async (benchAt: (scale: number) => Promise<Record<string, string>>) => {
+  const [usual, large] = [await benchAt(1), await benchAt(10)]
+  return Object.fromEntries(Object.keys(usual).map((name) => [name, { usual: usual[name], "ten times": large[name] }]))
+}

@@ -58,11 +58,13 @@ const sessionOf = Effect.fnUntraced(function* (
   })
 
   const prompt: Session["prompt"] = (task, cancellation) => {
+    const wasClosed = isClosed
     const answer = Effect.gen(function* () {
       const { events, announce } = yield* Publisher
       unsaid.forEach(events.emit)
       unsaid = facts
-      if (isClosed) return yield* new InitFailed({ reason: "session", message: `The session ${id} is closed.` })
+      if (wasClosed) return yield* new InitFailed({ reason: "session", message: `The session ${id} is closed.` })
+      if (isClosed) return yield* cancelled()
       running.add(turn)
       yield* Effect.addFinalizer(() => Effect.sync(() => running.delete(turn)))
       const work = Effect.zipRight(isChild ? Effect.sync(announce) : beginTurn(task), agent.answer(task))

@@ -128,11 +128,12 @@ test("an abort ends a prompt's own command, and the session goes on with its bac
   expect(t.requests.at(-1).body.messages.slice(1, -2)).toEqual(t.requests.at(-2).body.messages.slice(1))
 })
 
-test("prompts take turns, and closing cancels both the one that runs and the one that waits", async () => {
+test("prompts take turns, and closing cancels the one that runs and those that wait", async () => {
   const t = await embed([{ text: "Slow", fault: "stall" }])
   const session = await openSession(t.options)
   const turns = [session.prompt("One."), session.prompt("Two.")]
   await until(() => t.requests.length)
+  turns.push(session.prompt("Three."))
   await session.close()
   for (const turn of turns) expect((await turn.result).exit_code).toBe(130)
   expect(t.requests).toHaveLength(1)

@@ -57,6 +57,14 @@ test("only the sinks write to stdout or stderr, only main exits, and nothing cas
   ).toEqual([])
 })
 
+test("below the front ends, the Host is handed in", () => {
+  const readers = filesWith(/^(?!\s*(\/\/|\/?\*)).*(process\.(env|cwd)\b|\b(homedir|tmpdir)\()/m)
+  // Node reads its extra certificates as it boots, so the client must know which those were.
+  expect(readers.filter((name) => !/^(launcher|main|cli|acp|library|kanban)\b/.test(name))).toEqual([
+    "host/http-client.ts",
+  ])
+})
+
 test("every export is used by another file", () => {
   const tests = fs
     .readdirSync(join(ROOT, "test/unit"))
