@@ -4,6 +4,8 @@ import { firstCodePoints } from "../domain/text.ts"
 const LINE_CHARS = 4000
 const PAGE_CHARS = LIMITS.modelOutputChars - 2 * LINE_CHARS - 500
 
+export const LINE_CUT = " [… line cut: use the terminal for the rest]"
+
 /** Picks a page of numbered lines out of text that arrives in pieces, holding no more than the page. */
 export class Page {
   text = ""
@@ -37,8 +39,7 @@ export class Page {
   private endLine(): void {
     const line = this.line.replace(/\r$/, "")
     const shown = firstCodePoints(line, LINE_CHARS)
-    if (this.number >= this.first)
-      this.text += `${this.number}|${shown}${shown === line ? "" : " [… line cut: use the terminal for the rest]"}\n`
+    if (this.number >= this.first) this.text += `${this.number}|${shown}${shown === line ? "" : LINE_CUT}\n`
     this.number++
     this.line = ""
   }

@@ -2,7 +2,8 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import { messageOf } from "../domain/failure.ts"
-import { PATH_ALIASES } from "./arguments.ts"
+import type { Arguments } from "./arguments.ts"
+import { numberIn, PATH_ALIASES } from "./arguments.ts"
 import type { ToolContext } from "./context.ts"
 import type { Tool } from "./tool.ts"
 import { defineTool, described, ToolError } from "./tool.ts"
@@ -17,6 +18,17 @@ export const ripgrepPath: Effect.Effect<string, ToolError> = Effect.tryPromise({
 })
 
 const wholeUpTo = (most: number, value = 0): number => Math.max(0, Math.min(most, Math.floor(value)))
+
+/** Lines are always numbered, and context on one side is given on both. */
+const fromGrep = ({ "-n": _, "-A": after, "-B": before, ...rest }: Arguments): Arguments => {
+  const sides = [after, before].filter((side) => side !== undefined)
+  const lines = [...sides, rest.context ?? 0].map((each) => numberIn(each) ?? Number.NaN)
+  return {
+    ...rest,
+    ...(sides.length > 0 && { context: lines.some(Number.isNaN) ? sides : Math.max(...lines) }),
+    ...(rest.output_mode === "files_with_matches" && { output_mode: "files_only" }),
+  }
+}
 
 /** `isOffLimits` keeps credential files out of a search of the folder above them. */
 export const searchFiles = (context: ToolContext, isOffLimits: (path: string) => boolean): Tool =>
@@ -45,8 +57,7 @@ export const searchFiles = (context: ToolContext, isOffLimits: (path: string) =>
       literal: ["fixed_strings"],
       limit: ["head_limit", "max_results"],
     },
-    translate: (given) =>
-      Either.right(given.output_mode === "files_with_matches" ? { ...given, output_mode: "files_only" } : given),
+    translate: (given) => Either.right(fromGrep(given)),
     action: ({ path = "." }) => ({ _tag: "Read", path: context.resolve(path) }),
     run: Effect.fnUntraced(function* (input) {
       const { search } = yield* Effect.promise(() => import("./search/search.ts"))

@@ -125,7 +125,10 @@ export const defineTool = <Fields extends Schema.Struct.Fields>(definition: Defi
           }),
         ),
         Either.mapLeft(
-          (problems) => new ToolError({ message: `Bad arguments (${problems}). ${name} takes: ${names.join(", ")}.` }),
+          (problems) =>
+            new ToolError({
+              message: `Bad arguments (${problems}), so nothing was done. ${name} takes: ${names.join(", ")}.`,
+            }),
         ),
       ),
   }

@@ -11,7 +11,8 @@ import type { ToolContext } from "./context.ts"
 import { editOf, encodedFor } from "./editing.ts"
 import type { Encoding } from "./encoding.ts"
 import { encodingOf } from "./encoding.ts"
-import { defineTool, type Tool } from "./tool.ts"
+import { LINE_CUT } from "./page.ts"
+import { defineTool, type Tool, ToolError } from "./tool.ts"
 
 const BOM = "\ufeff"
 
@@ -46,6 +47,10 @@ export const writeFile = ({ resolve, files, masker }: ToolContext): Tool =>
     run: Effect.fnUntraced(function* ({ path, content }) {
       const target = resolve(path)
       const before = yield* readWhole(files, target)
+      if (before && content.includes(LINE_CUT) && !before.includes(LINE_CUT))
+        return yield* new ToolError({
+          message: `Nothing changed: content has a line that read_file cut short, whose end would be lost. Use patch.`,
+        })
       const encoding = before ? encodingToKeep(before) : "utf8"
       const text = before ? inStyleOf(before, content) : content
       const after = yield* encodedFor({ path, content: before, encoding }, text, masker)

@@ -192,6 +192,18 @@ test("write_file makes folders, and keeps a file's mode, link, BOM and line ends
   expect(fs.lstatSync(join(t.cwd, "link")).isSymbolicLink()).toBe(true)
 })
 
+test("write_file refuses a line that read_file had cut", async () => {
+  const t = await setUp(
+    ({ results }) =>
+      [call("read_file", { path: "a" }), call("write_file", { path: "a", content: results[0]?.slice(2) }), DONE][
+        results.length
+      ],
+    { files: { a: "x".repeat(5000) } },
+  )
+  expect((await t.chat()).tools[1].is_error).toBe(true)
+  expect(t.read("a")).toHaveLength(5000)
+})
+
 test("a failed patch changes nothing and says where to look", async () => {
   const source = "def total(items):\n    return sum(item.price for item in items)\n\nx = 1\nx = 1\n"
   const patches = ["return sum(item.cost for item in items)", "x = 1"].map((old_string) =>
@@ -249,9 +261,9 @@ test("search_files takes ripgrep's globs, which never bring back an ignored file
 test("search_files has context, pages, counts, and patterns of every kind", () =>
   expectSearches(
     [
-      [{ pattern: "HIT", ignore_case: true, context: 1 }, "f-1-a\nf:2:hit\nf-3-b\n--\nf-5-d\nf:6:hit\nf:7:hit"],
-      [{ pattern: "hit", context: 1, limit: 1 }, expect.stringMatching(/^f-1-a\nf:2:hit\nf-3-b\n\[More.*offset 1/)],
-      [{ pattern: "hit", context: 1, offset: 1 }, "f-5-d\nf:6:hit\nf:7:hit"],
+      [{ pattern: "HIT", ignore_case: true, context: 1 }, "1-a\nf:2:hit\n3-b\n--\n5-d\nf:6:hit\nf:7:hit"],
+      [{ pattern: "hit", context: 1, limit: 1 }, expect.stringMatching(/^1-a\nf:2:hit\n3-b\n\[More.*offset 1/)],
+      [{ pattern: "hit", context: 1, offset: 1 }, "5-d\nf:6:hit\nf:7:hit"],
       [{ pattern: "hit", offset: 5 }, "[There are only 3 results.]"],
       [{ pattern: "hit", output_mode: "count" }, "f:3"],
       [{ pattern: "x.y(", literal: true }, "dos:1:x.y("],
@@ -261,11 +273,16 @@ test("search_files has context, pages, counts, and patterns of every kind", () =
       [{ pattern: "José" }, "latin:1:José"],
       [{ pattern: "middle" }, expect.stringMatching(/^long:1:… z+middlez+ …$/)],
       [{ pattern: "(" }, expect.stringMatching(/^regex parse error[^-]*set literal.$/)],
-      [{ pattern: "a", path: "missing" }, expect.stringContaining("No such file")],
+      [{ pattern: "a", path: "missing" }, expect.stringContaining("no file or folder")],
+      [{ pattern: "a", file_glob: "*.a,*.b" }, expect.stringContaining("Nothing was searched: no file fits")],
+      [{ pattern: "absent" }, NONE],
+      [{ pattern: "^d", "-A": 1, "-n": true }, "4-c\nf:5:d\n6-hit"],
+      [{ pattern: "late", path: "log" }, "log:2:late"],
     ],
     {
       files: {
         f: "a\nhit\nb\nc\nd\nhit\nhit\n",
+        log: "\0\nlate\n",
         dos: "x.y(\r\n",
         latin: Buffer.from("José\n", "latin1"),
         long: `${"z".repeat(900)}middle${"z".repeat(900)}`,
@@ -356,6 +373,6 @@ test("file tools keep off credential files, by their real path, unless --yolo", 
   const setup = { homeFiles: { "auth.json": "refresh" }, before }
   const { run, outputs } = await use(calls, setup)
   expect(run.result.denials.map(({ rule }) => rule)).toEqual(["credential_file", "credential_file"])
-  expect(outputs[2]).toEqual(NONE)
+  expect(outputs[2]).toMatch(/^Nothing was searched/)
   expect((await use(calls, setup, ["--yolo"])).errors).toEqual([false, false, false])
 })

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest"
-import { parametersOf } from "../../src/tools/mcp/parameters.ts"
+import { parametersOf, withPlainNames } from "../../src/tools/mcp/parameters.ts"
 import { readResult } from "../../src/tools/mcp/result.ts"
 
 const text = { type: "string" }
@@ -30,6 +30,16 @@ test("a tuple keeps its dialect, and a list gets its items", () => {
   const parameters = parametersOf({ $schema: "seven", properties })
   expect(parameters.$schema).toBe("seven")
   expect(parameters.properties.type).toEqual({ type: "array", items: {} })
+})
+
+test("an argument whose name a provider would refuse is shown under another, and sent under its own", () => {
+  const { shown, restore } = withPlainNames({
+    type: "object",
+    properties: { $top: text, top: text },
+    required: ["$top"],
+  })
+  expect(shown).toEqual({ type: "object", properties: { top_0: text, top: text }, required: ["top_0"] })
+  expect(restore({ top_0: "a", top: "b" })).toEqual({ $top: "a", top: "b" })
 })
 
 const said = (words) => [{ type: "text", text: words }]

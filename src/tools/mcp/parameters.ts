@@ -90,3 +90,23 @@ export const parametersOf = (inputSchema: unknown): ToolSpec["parameters"] | und
     ...(required.length > 0 && { required }),
   }
 }
+
+/** Anthropic refuses an argument named like `$filter` or `ids[]`. Such a one is shown under a plain name. */
+export const withPlainNames = (
+  parameters: ToolSpec["parameters"],
+): { readonly shown: ToolSpec["parameters"]; readonly restore: (given: JsonSchema) => JsonSchema } => {
+  const properties = recordOf(parameters.properties)
+  const plain = new Map(
+    Object.keys(properties).flatMap((name, at) =>
+      /^[\w.-]{1,64}$/.test(name) ? [] : [[name, `${name.replace(/[^\w.-]/g, "").slice(0, 56)}_${at}`]],
+    ),
+  )
+  const own = new Map(Array.from(plain, ([name, shown]) => [shown, name]))
+  const renamed = (record: JsonSchema, names: ReadonlyMap<string, string>): JsonSchema =>
+    Object.fromEntries(Object.entries(record).map(([name, value]) => [names.get(name) ?? name, value]))
+  const required = listOf(parameters.required).map((name) => plain.get(String(name)) ?? name)
+  return {
+    shown: { ...parameters, properties: renamed(properties, plain), ...(required.length > 0 && { required }) },
+    restore: (given) => renamed(given, own),
+  }
+}

@@ -17,7 +17,7 @@ import type { Arguments } from "../arguments.ts"
 import { withPlainTypes } from "../arguments.ts"
 import type { Tool } from "../tool.ts"
 import { ToolError } from "../tool.ts"
-import { parametersOf } from "./parameters.ts"
+import { parametersOf, withPlainNames } from "./parameters.ts"
 import { readResult } from "./result.ts"
 import type { Server, ServerServices } from "./server.ts"
 import { connect } from "./server.ts"
@@ -59,6 +59,7 @@ const toTool = (
   canSee: () => boolean,
 ): Tool => {
   const isReadOnly = hasProperty(annotations, "readOnlyHint") && annotations.readOnlyHint === true
+  const { shown, restore } = withPlainNames(parameters)
   const run = Effect.fnUntraced(function* (input: Arguments, output: Capture) {
     const answer = yield* Effect.mapError(
       server.call(name, input),
@@ -73,10 +74,10 @@ const toTool = (
   return {
     name: `mcp__${serverName}__${name}`.replace(/\W/g, "_"),
     description: description ?? "",
-    parameters,
+    parameters: shown,
     isReadOnly,
     prepare: (given) => {
-      const input = withPlainTypes(given, parameters.properties)
+      const input = withPlainTypes(restore(given), parameters.properties)
       return Either.right({
         input,
         action: { _tag: isReadOnly ? "Inert" : "Opaque" },

@@ -19,7 +19,8 @@ export const reachOf = Effect.fnUntraced(function* (
   path: string,
   { cwd, exec }: SearchContext,
 ): Effect.fn.Return<Reach, never, Processes> {
-  if (fs.statSync(path, { throwIfNoEntry: false })?.isDirectory() !== true) return { flags: [], tracked: [] }
+  // A file that is named is searched even if it has a NUL, as a log may.
+  if (!fs.existsSync(`${path}/`)) return { flags: ["--text"], tracked: [] }
   const root = findGitRoot(path)
   if (root === undefined) {
     // With no repository to stop at, ripgrep would obey every .gitignore up to the file system's root.

@@ -11,7 +11,7 @@ interface Row {
   readonly file: string
   readonly line: number
   readonly isMatch: boolean
-  /** What follows the file's name. */
+  /** What follows the file's name, which a line of context goes without. */
   readonly text: string
 }
 
@@ -58,15 +58,16 @@ export class Results {
 
   lines(): Array<string> {
     const { cwd } = this.context
+    const shortPath = (file: string): string => (isWithin(cwd, file) ? relative(cwd, file) : file)
     const matches = this.rows.filter(({ isMatch }) => isMatch)
     const isNear = (row: Row, match: Row | undefined): boolean =>
       row.file === match?.file && Math.abs(row.line - match.line) <= this.query.context
     const first = this.rows.findIndex((row) => isNear(row, matches[0]))
     const shown = this.rows.slice(first, this.rows.findLastIndex((row) => isNear(row, matches.at(-1))) + 1)
-    return shown.flatMap(({ file, line, text }, at) => {
+    return shown.flatMap(({ file, line, isMatch, text }, at) => {
       const before = shown[at - 1]
       const isApart = this.query.context > 0 && line > 0 && before && (before.file !== file || before.line + 1 !== line)
-      return [...(isApart ? ["--"] : []), (isWithin(cwd, file) ? relative(cwd, file) : file) + text]
+      return [...(isApart ? ["--"] : []), (isMatch ? shortPath(file) : "") + text]
     })
   }
 
@@ -88,8 +89,7 @@ export class Results {
         this.context.masker.text(decoded(rest?.slice(prefix.length) ?? "").trimEnd()),
         Number(column ?? 0),
       )
-      const mark = isMatch ? ":" : "-"
-      const text = rest === undefined ? "" : mark + (prefix && line + mark) + body
+      const text = isMatch ? (rest === undefined ? "" : `:${prefix && `${line}:`}${body}`) : `${line}-${body}`
       this.rows.push({ file: this.current.file, line: Number(line), isMatch, text })
     }
   }

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import type { SystemError } from "../../domain/errors.ts"
@@ -7,6 +8,7 @@ import type { Processes } from "../../host/processes.ts"
 import { ToolError } from "../tool.ts"
 import { filterOf, nameFilterOf } from "./globs.ts"
 import type { Query, SearchContext } from "./query.ts"
+import type { Reach } from "./reach.ts"
 import { reachOf } from "./reach.ts"
 import { Results } from "./results.ts"
 
@@ -41,52 +43,69 @@ const complaintIn = (stderr: string): string => {
   return clip(stderr.trim().split("\n\n")[0]?.replace(/^rg: /gm, "") ?? "", 1000)
 }
 
-const nothingFound = ({ mode, glob, pattern }: Query): string => {
-  const skipped = mode === "names" ? "links and what git ignores" : "links, binary files and what git ignores"
-  const hint =
-    mode === "names" && /[\\^$|]|\.[*+]/.test(pattern) ? " For files, the pattern is a glob and not a regex." : ""
-  return `No matches${glob ? ` in files that fit ${glob}` : ""}.${hint} Skipped, unless path names them: ${skipped}.`
+const NOT_SEARCHED = "Skipped, unless path names them: links and what git ignores."
+
+interface Outcome {
+  readonly results: Results
+  /** What ripgrep could not search, and why. */
+  readonly trouble: string
 }
+
+const runRipgrep = Effect.fnUntraced(function* (
+  query: Query,
+  context: SearchContext,
+  reach: Reach,
+  more: ReadonlyArray<string> = [],
+): Effect.fn.Return<Outcome, SystemError, Processes> {
+  const { cwd, ripgrep, exec } = context
+  const filters = yield* trying(systemError, () => [
+    ...(query.mode === "names" ? [nameFilterOf(query, cwd)] : []),
+    filterOf(query.glob, cwd, query.path),
+  ])
+  const accepts = (file: string): boolean => filters.every((filter) => filter.accepts(file))
+  const narrowing = filters.find(({ flags }) => flags.length > 0)?.flags ?? []
+  const flags = [...ALWAYS, ...reach.flags, ...narrowing, ...flagsFor(query), ...more]
+  const tracked = new Set(reach.tracked.filter(accepts))
+
+  let isWalking = true
+  const results = new Results(query, context, (file) => accepts(file) && !(isWalking && tracked.has(file)))
+  const complaints = new Set<string>()
+  for (const paths of [[query.path], ...Arr.chunksOf(tracked, NAMED_AT_ONCE)]) {
+    const launch = { command: ripgrep, args: [...flags, "--", ...paths], cwd }
+    const { code, stderr } = yield* exec(launch, { onOutput: results.push })
+    if (results.hasMore) break
+    if (code !== 0 && code !== 1) complaints.add(complaintIn(stderr) || "ripgrep was killed.")
+    isWalking = false
+  }
+  return { results, trouble: [...complaints].join("\n") }
+})
+
+/** "No matches" is said only if some file was searched. */
+const whyNothing = Effect.fnUntraced(function* (query: Query, context: SearchContext, reach: Reach) {
+  const { mode, glob, pattern } = query
+  if (mode === "names") {
+    const hint = /[\\^$|]|\.[*+]/.test(pattern) ? " For files, the pattern is a glob and not a regex." : ""
+    return `No matches.${hint} ${NOT_SEARCHED}`
+  }
+  const { results } = yield* runRipgrep({ ...query, mode: "names", pattern: "", offset: 0, limit: 0 }, context, reach)
+  if (results.count > 0) return `No matches in text files. ${NOT_SEARCHED}`
+  return `Nothing was searched: ${glob ? `no file fits ${glob}` : "no file is there"}. ${NOT_SEARCHED}`
+})
 
 export const search = Effect.fnUntraced(function* (
   query: Query,
   context: SearchContext,
 ): Effect.fn.Return<string, ToolError | SystemError, Processes> {
-  const { cwd, ripgrep, exec } = context
   const { path, pattern, mode, offset, limit } = query
-  const filters = yield* trying(systemError, () => [
-    filterOf(query.glob, cwd, path),
-    ...(mode === "names" ? [nameFilterOf(query, cwd)] : []),
-  ])
-  const accepts = (file: string): boolean => filters.every((filter) => filter.accepts(file))
+  if (!existsSync(path))
+    return yield* new ToolError({ message: `There is no file or folder ${path}. A glob goes in file_glob.` })
   const reach = yield* reachOf(path, context)
-  const tracked = new Set(reach.tracked.filter(accepts))
-  const flags = [
-    ...ALWAYS,
-    ...reach.flags,
-    ...(filters.findLast((each) => each.flags.length)?.flags ?? []),
-    ...flagsFor(query),
-  ]
+  const first = yield* runRipgrep(query, context, reach)
+  const mayBeLatin1 = first.results.count === 0 && mode !== "names" && /[\xa0-\xff]/.test(pattern)
+  const { results, trouble } = mayBeLatin1 ? yield* runRipgrep(query, context, reach, ["--encoding=latin1"]) : first
 
-  let isWalking = true
-  const results = new Results(query, context, (file) => accepts(file) && !(isWalking && tracked.has(file)))
-  const complaints: Array<string> = []
-  const searchAll = Effect.fnUntraced(function* (more: ReadonlyArray<string>) {
-    for (const [at, paths] of [[path], ...Arr.chunksOf(tracked, NAMED_AT_ONCE)].entries()) {
-      if (results.hasMore || complaints.some((each) => each.startsWith("regex"))) return
-      isWalking = at === 0
-      const launch = { command: ripgrep, args: [...flags, ...more, "--", ...paths], cwd }
-      const { code, stderr } = yield* exec(launch, { onOutput: results.push })
-      if (code === 2 || (code === null && !results.hasMore))
-        complaints.push(complaintIn(stderr) || "ripgrep was killed.")
-    }
-  })
-  yield* searchAll([])
-  const mayBeLatin1 = mode !== "names" && /[\xa0-\xff]/.test(pattern)
-  if (results.count === 0 && complaints.length === 0 && mayBeLatin1) yield* searchAll(["--encoding=latin1"])
-
-  const trouble = complaints.join("\n")
-  if (results.count === 0) return trouble ? yield* new ToolError({ message: trouble }) : nothingFound(query)
+  if (results.count === 0)
+    return yield* trouble ? new ToolError({ message: trouble }) : whyNothing(query, context, reach)
   if (results.count <= offset) return `[There are only ${plural(results.count, "result")}.]`
   return [
     ...results.lines(),
