@@ -15,7 +15,7 @@ export const litterRecorder = (home: Home, id: string, env: Env, checks: Readonl
   let [begun, running] = [0, 0]
   const cleanTree = Effect.gen(function* () {
     const tree = yield* trying(systemError, () => readWorktree(home, id))
-    if (!tree || running > 1 || (yield* Processes).hasStragglers()) return undefined
+    if (!tree || running > 1 || (yield* (yield* Processes).hasBackground)) return undefined
     return (yield* holdsWork(tree, env)) ? undefined : tree
   })
   const record: ToolMiddleware = Effect.fnUntraced(function* ({ action }, next) {

@@ -33,6 +33,16 @@ test.each([
   expect(t.read("local")).toBe("mine")
 })
 
+test.each([
+  ["true", false],
+  ["mkdir -p build; echo report > build/mine", true],
+])("after `%s` and a check that leaves ignored files, the tree is kept: %s", async (command, isKept) => {
+  const t = await setUp(doing(command), { files, git: true })
+  const { result } = await t.chat(["--worktree", "--verify", "mkdir -p build; echo ran >> build/log"])
+  expect(result.exit_code).toBe(0)
+  expect("worktree" in result).toBe(isKept)
+})
+
 test("several runs start at once from a subfolder of a shallow, detached clone", async () => {
   const t = await setUp(doing("echo 2 > a; touch b"), { files, git: true })
   t.git("commit", "-qm", "second", "--allow-empty")

@@ -2,18 +2,20 @@ import { relative } from "node:path"
 import * as Args from "@effect/cli/Args"
 import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
-import { makeMasker } from "../../config/mask.ts"
-import { findSecrets } from "../../config/secrets.ts"
+import { maskerOf } from "../../config/secrets.ts"
+import type { Refused } from "../../domain/errors.ts"
 import { refusal, trying } from "../../domain/errors.ts"
-import { isBinary, plural } from "../../domain/text.ts"
+import { isBinary } from "../../domain/text.ts"
 import { findHome } from "../../host/home.ts"
 import { newSessionId } from "../../session/record/layout.ts"
 import { diffLines } from "../../sinks/diff.ts"
 import { isStdoutTerminal, printJson, printLines, writeOut } from "../../sinks/stdio.ts"
 import { formatTime, table } from "../../sinks/style.ts"
+import type { FileState } from "../../workspace/checkpoints/journal.ts"
 import { netChanges, readJournals } from "../../workspace/checkpoints/journal.ts"
-import { planUndo, restore } from "../../workspace/checkpoints/restore.ts"
-import { loadContents, openStore, storeFolder } from "../../workspace/checkpoints/store.ts"
+import { planUndo } from "../../workspace/checkpoints/plan.ts"
+import { loadContent, storeFolder } from "../../workspace/checkpoints/store.ts"
+import { describeUndo, undo } from "../../workspace/checkpoints/undo.ts"
 import { defineTask, type Group } from "../command.ts"
 import { json, profile, toggle, word } from "../flags.ts"
 import { settingsOf } from "../support.ts"
@@ -54,15 +56,12 @@ const diff = defineTask({
   args: word("ID"),
   run: Effect.fnUntraced(function* (flags, id) {
     const settings = yield* settingsOf(flags.profile)
-    const store = yield* openStore(settings)
-    const { root, changes } = yield* planUndo(store, settings, id)
-    const contentOf = yield* loadContents(
-      store,
-      changes.flatMap(({ before, after }) => [before, after]),
-    )
-    const masker = makeMasker(findSecrets(settings))
+    const { journal, root, changes } = yield* planUndo(settings, id)
+    const contentOf = (state: FileState): Effect.Effect<Buffer, Refused> =>
+      trying(refusal, () => loadContent(storeFolder(settings.home), journal, state))
+    const masker = maskerOf(settings, [root])
     for (const { path, before, after } of changes) {
-      const [name, old, now] = [relative(root, path), contentOf(before), contentOf(after)]
+      const [name, old, now] = [relative(root, path), yield* contentOf(before), yield* contentOf(after)]
       const hunks = isBinary(old) || isBinary(now) ? ["Binary files differ"] : diffLines(old.toString(), now.toString())
       const text = masker.text(
         [`--- ${before ? `a/${name}` : "/dev/null"}`, `+++ ${after ? `b/${name}` : "/dev/null"}`, ...hunks].join("\n"),
@@ -79,13 +78,8 @@ const restoreCommand = defineTask({
   args: word("ID"),
   run: Effect.fnUntraced(function* ({ profile, force }, id) {
     const settings = yield* settingsOf(profile)
-    const store = yield* openStore(settings)
     const undoId = `restore_${newSessionId()}`
-    const paths = yield* restore(store, yield* planUndo(store, settings, id), { force, undoId, cwd: settings.host.cwd })
-    const summary = paths.length
-      ? `Restored ${plural(paths.length, "file")}. To undo this: hermes checkpoints restore ${undoId}`
-      : "There is nothing to restore."
-    yield* printLines([...paths, summary])
+    yield* printLines(describeUndo(yield* undo(settings, id, { force, undoId }), undoId))
   }),
 })
 

@@ -3,7 +3,7 @@ import * as Args from "@effect/cli/Args"
 import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import { childEnvironment } from "../../config/secrets.ts"
-import { refusal, trying } from "../../domain/errors.ts"
+import { refusal, systemError, trying } from "../../domain/errors.ts"
 import type { Home } from "../../host/home.ts"
 import type { Env } from "../../host/host.ts"
 import { isAlive } from "../../host/owner.ts"
@@ -11,6 +11,7 @@ import type { Processes } from "../../host/processes.ts"
 import { printJson, printLines } from "../../sinks/stdio.ts"
 import { table } from "../../sinks/style.ts"
 import { withoutGitLocation } from "../../workspace/git.ts"
+import { returnOwnVersions } from "../../workspace/swap.ts"
 import { holdsWork } from "../../workspace/worktrees/inspect.ts"
 import type { Worktree } from "../../workspace/worktrees/record.ts"
 import { listWorktrees } from "../../workspace/worktrees/record.ts"
@@ -24,7 +25,9 @@ type State = "running" | "gone" | "untouched" | "has work" | "unknown"
 const stateOf = (home: Home, tree: Worktree, env: Env): Effect.Effect<State, never, Processes> => {
   if (isAlive(home, tree.owner)) return Effect.succeed("running")
   if (!existsSync(tree.path)) return Effect.succeed("gone")
-  return Effect.match(holdsWork(tree, env), {
+  // A run that was killed with the original tests in place has its work elsewhere until this is done.
+  const mend = trying(systemError, () => returnOwnVersions(home, tree.path))
+  return Effect.match(Effect.zipRight(mend, holdsWork(tree, env)), {
     onFailure: () => "unknown",
     onSuccess: (hasWork) => (hasWork ? "has work" : "untouched"),
   })

@@ -5,10 +5,10 @@ import { Settings } from "../../config/settings.ts"
 import { learn } from "../../domain/events.ts"
 import { badConfig } from "../../domain/failure.ts"
 import { oneLine } from "../../domain/text.ts"
+import { findGitRoot } from "../../host/files.ts"
 import type { ToolMiddleware } from "../../tools/tool.ts"
 import { ToolError } from "../../tools/tool.ts"
 import type { Checkpoints } from "../../workspace/checkpoints/recorder.ts"
-import { storeFolder } from "../../workspace/checkpoints/store.ts"
 import { Workspace } from "../../workspace/workspace.ts"
 import { StoredSession } from "../stored-session.ts"
 import type { Feature } from "../toolkit.ts"
@@ -16,10 +16,15 @@ import type { Feature } from "../toolkit.ts"
 export const checkpointsFeature: Feature = Effect.gen(function* () {
   const [settings, { id, owner }, { cwd }, masker] = yield* Effect.all([Settings, StoredSession, Workspace, Masker])
   if (!settings.config.checkpoints?.enabled) return {}
-  const { openCheckpoints } = yield* Effect.promise(() => import("../../workspace/checkpoints/recorder.ts"))
-  // Added first so that it runs last, when the checkpoints have seen everything.
+  const [{ openCheckpoints }, { storeFolder }] = yield* Effect.promise(() =>
+    Promise.all([import("../../workspace/checkpoints/recorder.ts"), import("../../workspace/checkpoints/store.ts")]),
+  )
   let changedFiles: Checkpoints["changedFiles"] = () => undefined
-  yield* Effect.addFinalizer(() => learn({ changed_files: changedFiles()?.map((path) => relative(cwd, path)) }))
+  // In a repository the workspace reports the changes. Added first, it runs last, when the checkpoints have seen everything.
+  const reportOnClose = findGitRoot(cwd)
+    ? Effect.void
+    : Effect.addFinalizer(() => learn({ changed_files: changedFiles()?.map((path) => relative(cwd, path)) }))
+  yield* reportOnClose
   const checkpoints = yield* Effect.mapError(openCheckpoints(settings, id, owner, cwd), ({ message }) =>
     badConfig(`Can't open the checkpoint store: ${message}.`),
   )
@@ -35,5 +40,6 @@ export const checkpointsFeature: Feature = Effect.gen(function* () {
       ),
     )
   }
-  return { recorders: [record], summary: storeFolder(settings.home) }
+  const turn = Effect.as(Effect.zipRight(reportOnClose, checkpoints.turn), undefined)
+  return { recorders: [record], briefings: [() => turn], summary: storeFolder(settings.home) }
 })

@@ -11,26 +11,53 @@ export type FileState = typeof FileState.Type
 const Change = Schema.Struct({ path: Schema.String, before: FileState, after: FileState })
 export type Change = typeof Change.Type
 
-/** Written before a step runs, so that a killed run leaves what it takes to undo it. */
-const Begin = Schema.Struct({
-  type: Schema.Literal("begin"),
-  version: Schema.Literal(1),
-  at: Schema.Number,
-  owner: Schema.String,
-  root: Schema.String,
-  label: Schema.String,
+const Snapshot = Schema.Struct({ tree: Schema.String, uncaptured: Schema.Array(Schema.String) })
+export type Snapshot = typeof Snapshot.Type
+
+/** What it takes to undo a call. */
+const Hold = Schema.Struct({
   /** For a command: the whole root, and the paths that it leaves out. */
-  snapshot: Schema.optional(Schema.Struct({ tree: Schema.String, uncaptured: Schema.Array(Schema.String) })),
+  snapshot: Schema.optional(Snapshot),
   /** For a file tool: its one file. */
   file: Schema.optional(Schema.Struct({ path: Schema.String, before: FileState })),
 })
-export type Begin = typeof Begin.Type
+export type Hold = typeof Hold.Type
 
-const End = Schema.Struct({ type: Schema.Literal("end"), changes: Schema.Array(Change) })
+/** Written before a step runs, so that a killed run can be undone too. */
+const Begin = Schema.Struct({
+  type: Schema.Literal("begin"),
+  version: Schema.Literal(1, 2),
+  at: Schema.Number,
+  /** When its turn began. A restore has none, and nor has what happened between turns. */
+  turn: Schema.optional(Schema.Number),
+  owner: Schema.String,
+  root: Schema.String,
+  label: Schema.String,
+  ...Hold.fields,
+})
+type Begin = typeof Begin.Type
 
-export interface Step extends Begin {
-  /** Missing if the run was killed during the step. */
-  readonly changes?: ReadonlyArray<Change>
+/** Calls that overlap are one step, since nothing tells which of them changed a file. */
+const Join = Schema.Struct({ type: Schema.Literal("join"), ...Hold.fields })
+
+const Paths = Schema.optional(Schema.Array(Schema.String))
+const Outcome = Schema.Struct({
+  changes: Schema.Array(Change),
+  /** Changed files that someone else may have changed. */
+  doubtful: Paths,
+  /** Changed files that came from a place that isn't captured. */
+  movedIn: Paths,
+  /** Uncaptured paths that have gone. */
+  lost: Paths,
+})
+export type Outcome = typeof Outcome.Type
+
+const End = Schema.Struct({ type: Schema.Literal("end"), until: Schema.optional(Schema.Number), ...Outcome.fields })
+const Line = Schema.Union(Begin, Join, End)
+
+/** `changes` is missing if the run was killed during the step. */
+export interface Step extends Omit<Begin, "type" | keyof Hold>, Partial<Omit<typeof End.Type, "type">> {
+  readonly holds: ReadonlyArray<Hold>
 }
 
 export interface Journal {
@@ -39,11 +66,11 @@ export interface Journal {
   readonly steps: ReadonlyArray<Step>
 }
 
-const isLine = Schema.is(Schema.Union(Begin, End))
+const isLine = Schema.is(Line)
 
 export const journalPath = (store: string, id: string): string => join(store, "journals", `${id}.jsonl`)
 
-export const appendToJournal = (store: string, id: string, line: Begin | typeof End.Type): void => {
+export const appendToJournal = (store: string, id: string, line: typeof Line.Type): void => {
   makePrivateFolder(join(store, "journals"))
   // The newline comes first, so that a line torn by a crash can't swallow this one.
   fs.appendFileSync(journalPath(store, id), `\n${JSON.stringify(line)}`)
@@ -58,9 +85,9 @@ export const readJournal = (store: string, id: string): Journal => {
     .split("\n")
     .map(parseJson)) {
     if (!isLine(line)) continue
-    const open = line.type === "end" ? steps.pop() : undefined
-    if (line.type === "begin") steps.push(line)
-    else if (open) steps.push({ ...open, changes: line.changes })
+    const open = line.type === "begin" ? undefined : steps.pop()
+    if (line.type === "begin") steps.push({ ...line, holds: [line] })
+    else if (open) steps.push(line.type === "join" ? { ...open, holds: [...open.holds, line] } : { ...open, ...line })
   }
   return { id, steps }
 }

@@ -1,58 +1,90 @@
 import * as fs from "node:fs"
 import { dirname, join } from "node:path"
 import * as Effect from "effect/Effect"
-import type * as Scope from "effect/Scope"
+import * as Either from "effect/Either"
 import { digestOf } from "../../domain/digest.ts"
-import { SystemError, systemError, trying } from "../../domain/errors.ts"
+import type { SystemError } from "../../domain/errors.ts"
+import { systemError, trying } from "../../domain/errors.ts"
 import { MIB } from "../../domain/limits.ts"
-import { randomHex } from "../../domain/random.ts"
-import { ifPresent, isWithin, makePrivateFolder } from "../../host/files.ts"
-import { type GitEffect, gitIn, splitNul } from "../git.ts"
-import type { Begin, Change, FileState } from "./journal.ts"
-import type { Store } from "./store.ts"
+import { isWithin, makePrivateFolder } from "../../host/files.ts"
+import type { Processes } from "../../host/processes.ts"
+import type { GitEffect } from "../git.ts"
+import { splitNul } from "../git.ts"
+import { toBytes } from "../names.ts"
+import type { Archive, CaptureRules } from "./archive.ts"
+import { openArchive, readIndex } from "./archive.ts"
+import type { Snapshot } from "./journal.ts"
+import { borrowIndex, borrowObjects, findRepository } from "./seed.ts"
 
-export type Snapshot = NonNullable<Begin["snapshot"]>
-
-export interface SnapshotRules {
-  readonly root: string
-  /** The Hermes home, which may lie inside the root. */
-  readonly home: string
-  readonly maxFileBytes: number
-  readonly maxTotalBytes: number
+export interface Look {
+  readonly snapshot: Snapshot
+  /** Files that are new to the snapshots, though they existed before `since`. */
+  readonly movedIn: ReadonlyArray<string>
 }
 
-/** The index that the last run in this root left, from which git knows which files need no second look. */
-export const indexPath = (store: Store, root: string): string => join(store.folder, "indexes", digestOf(root))
+export interface Snapshotter {
+  readonly archive: Archive
+  readonly look: (since?: number) => GitEffect<Look>
+  /** Removes the archive, or leaves it for the next run if that would have to read every file again. */
+  readonly close: () => void
+}
 
-/** Gives the effect that takes a snapshot of the root. It works on an index of its own, so runs can share a root. */
-export const makeSnapshotter = Effect.fnUntraced(function* (
-  store: Store,
-  rules: SnapshotRules,
-): Effect.fn.Return<GitEffect<Snapshot>, SystemError, Scope.Scope> {
-  const { root } = rules
-  const shared = indexPath(store, root)
-  const index = `${shared}.${randomHex(16)}`
-  yield* Effect.acquireRelease(
-    trying(systemError, () => {
-      makePrivateFolder(dirname(shared))
-      // A link, not a copy: git trusts an entry only if it is older than the index file, and never writes in place.
-      ifPresent(() => fs.linkSync(shared, index))
+/** Git won't put these in an index. */
+const IS_RESERVED = /(^|\/)\.git(\/|$)/i
+
+const statsIfReadable = (path: string): fs.Stats | undefined =>
+  Either.getOrUndefined(
+    Either.try(() => {
+      const stats = fs.lstatSync(toBytes(path))
+      if (stats.isFile()) fs.accessSync(toBytes(path), fs.constants.R_OK)
+      return stats.isFile() || (stats.isSymbolicLink() && !/\/\.gitmodules$/i.test(path)) ? stats : undefined
     }),
-    () =>
-      Effect.ignore(
-        trying(systemError, () => {
-          fs.renameSync(index, shared)
-          fs.rmSync(index, { force: true })
-        }),
-      ),
   )
-  const git = gitIn(root, { ...store.env, GIT_WORK_TREE: root, GIT_INDEX_FILE: index })
-  const isOurs = (path: string): boolean => !isWithin(rules.home, root) && isWithin(rules.home, path)
+
+interface Survey {
+  readonly changed: Array<{ readonly name: string; readonly stats: fs.Stats; readonly isNew: boolean }>
+  readonly dropped: Array<string>
+  readonly uncaptured: Set<string>
+}
+
+const survey = (status: string, { root, home, maxFileBytes }: CaptureRules, isFirst: boolean): Survey => {
+  const found: Survey = { changed: [], dropped: [], uncaptured: new Set() }
+  for (const line of splitNul(status)) {
+    const mark = line[1]
+    if (mark === " ") continue
+    // A folder is listed only if it is ignored or a repository of its own.
+    const name = line.slice(3).replace(/\/$/, "")
+    const path = join(root, name)
+    const isOurs = !isWithin(home, root) && isWithin(home, path)
+    const stats = mark === "!" || mark === "D" || isOurs || IS_RESERVED.test(name) ? undefined : statsIfReadable(path)
+    const isNew = mark === "?"
+    if (stats && (stats.size <= maxFileBytes || !(isNew || isFirst))) found.changed.push({ name, stats, isNew })
+    else {
+      if (mark !== "D") found.uncaptured.add(isOurs ? home : path)
+      if (!isNew && mark !== "!") found.dropped.push(name)
+    }
+  }
+  return found
+}
+
+/** A rename keeps a file's birth time and inode. Asked before the index is updated. */
+const findMovedIn = (archive: Archive, { changed }: Survey, since: number): GitEffect<Array<string>> => {
+  const old = changed.filter(
+    ({ stats, isNew }) => (stats.birthtimeMs || stats.mtimeMs) < since && (isNew || stats.mtimeMs < since),
+  )
+  if (old.length === 0) return Effect.succeed([])
+  return Effect.map(readIndex(archive), (entries) => {
+    const captured = new Set(entries.map(({ inode }) => inode))
+    return old.flatMap(({ name, stats }) => (captured.has(stats.ino % 2 ** 32) ? [] : join(archive.rules.root, name)))
+  })
+}
+
+const makeLook = (archive: Archive): Snapshotter["look"] => {
+  const { git, rules } = archive
   const updateIndex = (flags: ReadonlyArray<string>, names: ReadonlyArray<string>): GitEffect<unknown> =>
     names.length === 0 ? Effect.void : git(["update-index", ...flags, "-z", "--stdin"], `${names.join("\0")}\0`)
-  let tree: string | undefined
-
-  return Effect.gen(function* () {
+  let [tree, isStale] = ["", true]
+  const look = Effect.fnUntraced(function* (since = 0) {
     const status = yield* git([
       "status",
       "--porcelain",
@@ -61,61 +93,53 @@ export const makeSnapshotter = Effect.fnUntraced(function* (
       "--ignored=matching",
       "--no-renames",
     ])
-    const changed: Array<string> = []
-    const deleted: Array<string> = []
-    const uncaptured: Array<string> = []
-    let bytes = 0
-    for (const entry of splitNul(status)) {
-      if (entry[1] === " ") continue
-      const name = entry.slice(3)
-      if (entry[1] === "D") {
-        deleted.push(name)
-        continue
-      }
-      const path = join(root, name)
-      // A folder is listed only if it is ignored or a repository of its own.
-      const isLeftOut = entry[1] === "!" || name.endsWith("/") || isOurs(path)
-      const size = isLeftOut ? 0 : yield* trying(systemError, () => ifPresent(() => fs.lstatSync(path).size) ?? 0)
-      if (isLeftOut || (entry[1] === "?" && size > rules.maxFileBytes))
-        uncaptured.push(isOurs(path) ? rules.home : path.replace(/\/$/, ""))
-      else {
-        changed.push(name)
-        bytes += size
-      }
-    }
+    const found = survey(status, rules, tree === "")
+    const bytes = found.changed.reduce((sum, { stats }) => sum + stats.size, 0)
     if (bytes > rules.maxTotalBytes)
-      return yield* new SystemError({
-        message: `${root} holds ${Math.ceil(bytes / MIB)} MiB of new files, more than checkpoints.max_total_size_mb`,
-      })
-    yield* updateIndex(["--force-remove"], deleted)
-    yield* updateIndex(["--add", "--remove", "--replace"], changed)
-    if (changed.length + deleted.length > 0 || tree === undefined) tree = yield* git(["write-tree"])
-    return { tree, uncaptured: [...new Set(uncaptured)] }
+      return yield* systemError(
+        `${rules.root} holds ${Math.ceil(bytes / MIB)} MiB of new files, more than checkpoints.max_total_size_mb`,
+      )
+    const movedIn = yield* findMovedIn(archive, found, since)
+    isStale ||= found.changed.length + found.dropped.length > 0
+    yield* updateIndex(["--force-remove"], found.dropped)
+    yield* updateIndex(
+      ["--add", "--remove", "--replace"],
+      found.changed.map(({ name }) => name),
+    )
+    if (isStale) tree = (yield* git(["write-tree"])).trim()
+    isStale = false
+    return { snapshot: { tree, uncaptured: [...found.uncaptured] }, movedIn }
   })
+  // Git gives up on a file that changes while it is being read, and leaves its lock behind if it is killed.
+  const unlock = Effect.sync(() => fs.rmSync(join(archive.folder, "index.lock"), { force: true }))
+  return (since) => Effect.retry(Effect.zipRight(unlock, look(since)), { times: 2 })
+}
+
+const moves = (from: string, to: string): boolean => Either.isRight(Either.try(() => fs.renameSync(from, to)))
+
+/** `folder` is empty or missing. A cached archive is moved there, so no two runs ever use one. */
+export const openSnapshotter = Effect.fnUntraced(function* (
+  store: string,
+  folder: string,
+  rules: CaptureRules,
+  others: ReadonlyArray<string> = [],
+): Effect.fn.Return<Snapshotter, SystemError, Processes> {
+  const repository = yield* findRepository(rules)
+  const cached = join(store, "cache", digestOf(rules.root))
+  const { archive, isCached, isBorrowed } = yield* trying(systemError, () => {
+    const isCached = others.length === 0 && moves(cached, folder)
+    const archive = openArchive(folder, rules, others)
+    fs.writeFileSync(join(folder, "info", "exclude"), repository?.excludes ?? "")
+    return {
+      archive,
+      isCached,
+      isBorrowed: !isCached && repository !== undefined && borrowObjects(repository, archive),
+    }
+  })
+  if (repository && !isCached) yield* borrowIndex(repository, archive)
+  const close = (): void => {
+    if (!isBorrowed && others.length === 0 && makePrivateFolder(dirname(cached))) moves(folder, cached)
+    fs.rmSync(folder, { recursive: true, force: true })
+  }
+  return { archive, look: makeLook(archive), close }
 })
-
-const stateOf = (mode = "", hash = ""): FileState => (/^0+$/.test(mode) ? null : { mode, hash })
-
-export const changesBetween = (
-  store: Store,
-  root: string,
-  before: Snapshot,
-  after: Snapshot,
-): GitEffect<Array<Change>> =>
-  before.tree === after.tree
-    ? Effect.succeed([])
-    : Effect.map(store.git(["diff-tree", "-r", "-z", "--no-renames", before.tree, after.tree]), (raw) => {
-        const uncaptured = new Set(before.uncaptured)
-        const wasUncaptured = (path: string): boolean =>
-          path !== dirname(path) && (uncaptured.has(path) || wasUncaptured(dirname(path)))
-        const changes = Array.from(
-          raw.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]*)\0/g),
-          ([, oldMode, newMode, oldHash, newHash, name = ""]) => ({
-            path: join(root, name),
-            before: stateOf(oldMode, oldHash),
-            after: stateOf(newMode, newHash),
-          }),
-        )
-        // A file that only came into view (a .gitignore changed, say) is not new, and a restore must not delete it.
-        return changes.filter((change) => change.before !== null || !wasUncaptured(change.path))
-      })

@@ -1,92 +1,76 @@
+import { createHash } from "node:crypto"
 import * as fs from "node:fs"
-import { join } from "node:path"
-import * as Effect from "effect/Effect"
-import { SystemError, systemError, trying } from "../../domain/errors.ts"
-import { execOk } from "../../host/exec.ts"
-import { errorCode, ifPresent, makePrivateFolder, realPath } from "../../host/files.ts"
+import { dirname, join } from "node:path"
+import { deflateSync, inflateSync } from "node:zlib"
+import { makePrivateFolder, writeAtomically } from "../../host/files.ts"
 import type { Home } from "../../host/home.ts"
 import { storePath } from "../../host/home.ts"
-import type { Env, HostService } from "../../host/host.ts"
-import { type Git, type GitEffect, gitIn } from "../git.ts"
+import { toBytes } from "../names.ts"
 import type { FileState } from "./journal.ts"
 
-/** A bare git repository of our own, used for its objects alone: it has no commits and no refs. */
-export interface Store {
-  readonly home: Home
-  readonly folder: string
-  /** Makes git use the store, and nothing of the user's configuration. */
-  readonly env: Env
-  readonly git: Git
-}
-
-/** Files are stored byte for byte, whatever the project's .gitattributes say. */
-const ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
+// journals/ID.jsonl      what each step of a session changed
+// contents/ID/HASH       each version of a file that this journal names, compressed as git would
+// contents/ID/OWNER.git  a live or killed run's snapshots
+// cache/                 snapshots that finished runs left for the next run in the same folder
+// store.git              the contents of all journals of version 1
+//
+// Sessions share nothing, so one can be dropped while others are at work.
 
 export const storeFolder = (home: Home): string => storePath(home, "checkpoints")
-
-export const openStore = ({ home, host }: { readonly home: Home; readonly host: HostService }): GitEffect<Store> =>
-  Effect.gen(function* () {
-    const folder = yield* trying(systemError, () => realPath(makePrivateFolder(storeFolder(home))))
-    const repository = join(folder, "store.git")
-    const isolated = { PATH: host.env.PATH, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" }
-    if (!fs.existsSync(repository)) {
-      // Made aside and renamed, so that two first runs can't see each other's half.
-      const draft = yield* trying(systemError, () => fs.mkdtempSync(`${repository}-`))
-      yield* gitIn(draft, isolated)(["init", "--quiet", "--bare", "--template="])
-      yield* trying(systemError, () => {
-        fs.writeFileSync(join(makePrivateFolder(join(draft, "info")), "attributes"), ATTRIBUTES)
-        try {
-          fs.renameSync(draft, repository)
-        } catch (error) {
-          fs.rmSync(draft, { recursive: true })
-          if (errorCode(error) !== "ENOTEMPTY") throw error
-        }
-      })
-    }
-    const env = { ...isolated, GIT_DIR: repository }
-    return { home, folder, env, git: gitIn(folder, env) }
-  })
+export const contentsFolder = (store: string, id: string): string => join(store, "contents", id)
+export const archiveFolder = (store: string, id: string, owner: string): string =>
+  join(contentsFolder(store, id), `${owner}.git`)
+export const firstVersionObjects = (store: string): string => join(store, "store.git", "objects")
 
 export const SYMLINK = "120000"
 export const EXECUTABLE = "100755"
 
-/** The mode that git gives what is at `path`; `undefined` if it is no file or link. */
-export const modeAt = (path: string): string | undefined => {
-  const stats = ifPresent(() => fs.lstatSync(path))
-  if (stats?.isSymbolicLink()) return SYMLINK
-  if (!stats?.isFile()) return undefined
-  return stats.mode & 0o100 ? EXECUTABLE : "100644"
+/** Follows no link, not even one in place of a folder on the way: what lies behind that has a path of its own. */
+export const statsAt = (path: string): fs.Stats | undefined => {
+  const folder = dirname(path)
+  if (folder !== path && !statsAt(folder)?.isDirectory()) return undefined
+  return fs.lstatSync(toBytes(path), { throwIfNoEntry: false })
+}
+
+const blobOf = (content: Buffer): Buffer => Buffer.concat([Buffer.from(`blob ${content.length}\0`), content])
+const hashOf = (content: Buffer): string => createHash("sha1").update(blobOf(content)).digest("hex")
+
+export const hasContent = (store: string, id: string, hash: string): boolean =>
+  fs.existsSync(join(contentsFolder(store, id), hash))
+
+/** Gives its hash. */
+export const saveContent = (store: string, id: string, content: Buffer): string => {
+  const hash = hashOf(content)
+  if (!hasContent(store, id, hash))
+    writeAtomically(
+      join(makePrivateFolder(contentsFolder(store, id)), hash),
+      deflateSync(blobOf(content), { level: 1 }),
+    )
+  return hash
+}
+
+/** A missing file's content is empty. */
+export const loadContent = (store: string, id: string, state: FileState): Buffer => {
+  if (!state) return Buffer.alloc(0)
+  const { hash } = state
+  const places = [
+    join(contentsFolder(store, id), hash),
+    join(firstVersionObjects(store), hash.slice(0, 2), hash.slice(2)),
+  ]
+  const place = places.find((path) => fs.existsSync(path))
+  if (!place) throw new Error(`The checkpoint store has lost the object ${hash}.`)
+  const blob = inflateSync(fs.readFileSync(place))
+  return blob.subarray(blob.indexOf(0) + 1)
+}
+
+/** The state of the file or link at `path`. Anything else there counts as no file. */
+export const stateAt = (path: string, digest = hashOf): FileState => {
+  const stats = statsAt(path)
+  if (stats?.isSymbolicLink()) return { mode: SYMLINK, hash: digest(fs.readlinkSync(toBytes(path), "buffer")) }
+  if (!stats?.isFile()) return null
+  return { mode: stats.mode & 0o100 ? EXECUTABLE : "100644", hash: digest(fs.readFileSync(toBytes(path))) }
 }
 
 /** Stores what is at `path` now, whatever its size and whether or not it is ignored. */
-export const saveFile = (store: Store, path: string): GitEffect<FileState> =>
-  Effect.gen(function* () {
-    const mode = yield* trying(systemError, () => modeAt(path))
-    if (mode === undefined) return null
-    const hash = yield* mode === SYMLINK
-      ? store.git(["hash-object", "-w", "--stdin"], yield* trying(systemError, () => fs.readlinkSync(path)))
-      : store.git(["hash-object", "-w", "--no-filters", "--", path])
-    return { mode, hash }
-  })
-
-/** Looks up the content of each of `states`; a missing file's is empty. */
-export const loadContents = (store: Store, states: ReadonlyArray<FileState>): GitEffect<(state: FileState) => Buffer> =>
-  Effect.gen(function* () {
-    const hashes = new Set(states.flatMap((state) => state?.hash ?? []))
-    const input = Array.from(hashes, (hash) => `${hash}\n`).join("")
-    const output = yield* execOk(
-      { command: "git", args: ["cat-file", "--batch"], cwd: store.folder, env: store.env },
-      { input },
-    )
-    const contents = new Map<string | undefined, Buffer>()
-    let at = 0
-    for (const hash of hashes) {
-      const start = output.indexOf("\n", at) + 1
-      const size = Number(output.toString("latin1", at, start).split(" ")[2])
-      if (Number.isNaN(size))
-        return yield* new SystemError({ message: `The checkpoint store has lost the object ${hash}.` })
-      contents.set(hash, output.subarray(start, start + size))
-      at = start + size + 1
-    }
-    return (state) => contents.get(state?.hash) ?? Buffer.alloc(0)
-  })
+export const saveFile = (store: string, id: string, path: string): FileState =>
+  stateAt(path, (content) => saveContent(store, id, content))
