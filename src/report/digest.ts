@@ -1,6 +1,6 @@
 import { EXIT } from "../domain/failure.ts"
 import { clip, oneLine } from "../domain/text.ts"
-import { isCheck, subjectOf } from "../sinks/style.ts"
+import { checkNameOf, subjectOf } from "../sinks/style.ts"
 import { isResult, isSystem, isTool, type ReportedResult, type ToolEvent } from "./events.ts"
 import type { Review } from "./findings.ts"
 import { isReview } from "./findings.ts"
@@ -43,6 +43,7 @@ export class Digest {
   model = ""
   sessionId = ""
   query = ""
+  cwd = ""
   result: ReportedResult | undefined
   /** The judge's last sitting. */
   judgement: Step | undefined
@@ -91,6 +92,7 @@ export class Digest {
     } else if (event.type === "system" && isSystem(event)) {
       this.model = event.model ?? this.model
       this.sessionId ||= event.session_id ?? ""
+      this.cwd ||= event.cwd ?? ""
       this.query ||= event.query ?? ""
       if (event.subtype !== "init") this.addStep("notice", event.subtype, event.error ?? "", "", at).state = "ok"
     } else if (event.type === "tool_use" && isTool(event)) {
@@ -100,8 +102,8 @@ export class Digest {
 
   private addCall({ name, tool_call_id, parent_tool_call_id, input }: ToolEvent, at: number): Step {
     const isJudge = name === "judge" && tool_call_id?.startsWith("judge_")
-    const kind = isJudge || isCheck(tool_call_id) ? "check" : "tool"
-    const label = isCheck(tool_call_id) ? "check" : name
+    const checkName = isJudge ? name : checkNameOf(tool_call_id)
+    const [kind, label] = [checkName ? "check" : "tool", checkName ?? name] as const
     const step = this.addStep(kind, label, subjectOf(input), input ? JSON.stringify(input, null, 2) : "", at)
     step.parent = this.open.find(({ key }) => key === parent_tool_call_id)?.step
     if (isJudge) this.judgement = step

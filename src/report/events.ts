@@ -32,7 +32,7 @@ export type ReportedResult = typeof Result.Type
 export const isResult = Schema.is(Result)
 
 export const isSystem = Schema.is(
-  Schema.Struct({ subtype: Schema.String, model: Text, session_id: Text, query: Text, error: Text }),
+  Schema.Struct({ subtype: Schema.String, model: Text, session_id: Text, query: Text, cwd: Text, error: Text }),
 )
 
 const ToolEvent = Schema.Struct({

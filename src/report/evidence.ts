@@ -1,3 +1,4 @@
+import { posix } from "node:path"
 import { formatDuration, plural } from "../domain/text.ts"
 import { formatCost } from "../sinks/style.ts"
 import type { Block, Cell, Label, Section, Tone } from "./blocks.ts"
@@ -52,21 +53,19 @@ const sizeOf = ({ status, lines }: FilePatch): Array<Cell> => {
   return [label(status), label(lines[0]?.startsWith("Binary") ? "binary" : `+${count("+")} −${count("-")}`)]
 }
 
-const changes = ({ result, review }: Digest): Array<Block> => {
+const changes = ({ result, review, cwd }: Digest): Array<Block> => {
   const { changed_files: paths, diff = "" } = result ?? {}
   if (!paths?.length) return paths && !review ? [note("No file was changed.")] : []
   const files = filePatchesOf(diff)
-  const isCut = /^[^-+ \\@B]/.test(files.at(-1)?.lines.at(-1) ?? "")
-  const whole = new Map((isCut ? files.slice(0, -1) : files).map((file) => [file.path, file]))
+  const whole = new Map(files.filter(({ isCut }) => !isCut).map((file) => [file.path, file]))
   const rows = paths.map((path) => {
-    const file = whole.get(path)
+    // The list's paths are from the working folder, and the diff's from the repository's root.
+    const parts = posix.join(cwd, path).split("/")
+    const file = parts.map((_, at) => whole.get(parts.slice(at).join("/"))).find(Boolean)
     return [path, ...(file ? sizeOf(file) : [label(""), label("")])]
   })
-  const cut =
-    diff && rows.length > whole.size
-      ? [note("The stream holds only a part of the diff, so not every file has its counts.")]
-      : []
-  return [...tableOf(["File", "", "Lines"], rows), ...cut, { _tag: "Patch", files }]
+  const gaps = diff && rows.length > whole.size ? [note("The stream has only a part of the diff.")] : []
+  return [...tableOf(["File", "", "Lines"], rows), ...gaps, { _tag: "Patch", files }]
 }
 
 const findings = ({ review }: Digest): Array<Section> =>

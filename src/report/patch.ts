@@ -6,11 +6,12 @@ export interface FilePatch {
   readonly status: "new" | "deleted" | "changed"
   /** From the first hunk on. */
   readonly lines: ReadonlyArray<string>
+  readonly isCut: boolean
 }
 
 /** The files of `result.diff`. It may be cut anywhere, so only the headers go to the parser, which is strict. */
 export const filePatchesOf = (diff: string): Array<FilePatch> =>
-  diff.split(/(?<=\n)(?=diff --git )/).flatMap((text) => {
+  diff.split(/(?<=\n)(?=diff --git |Changed, not shown: )/).flatMap((text) => {
     const [header = "", body = ""] = text.split(/(?<=\n)((?:@@|Binary files) [\s\S]*)/)
     const file = Either.getOrUndefined(Either.try(() => parsePatch(header)[0]))
     const name = file?.isDelete ? file.oldFileName : file?.newFileName
@@ -19,5 +20,6 @@ export const filePatchesOf = (diff: string): Array<FilePatch> =>
       path: name.replace(/^[ab]\//, ""),
       status: file?.isCreate ? "new" : file?.isDelete ? "deleted" : "changed",
       lines: body.trimEnd().split("\n").filter(Boolean),
+      isCut: text.includes("\n[… cut"),
     }
   })

@@ -1,7 +1,7 @@
 import type { SubAgent } from "../domain/events.ts"
 import { inputOf } from "../domain/history.ts"
 import type { ToolCall } from "../domain/message.ts"
-import { isCheck, subjectOf } from "./style.ts"
+import { checkNameOf, subjectOf } from "./style.ts"
 
 /** A call that is running, or the model at work. */
 export interface Wait {
@@ -16,8 +16,7 @@ export interface Wait {
 const LONG_CALL_MS = 2000
 const REMINDER_MS = 30_000
 
-export const labelOf = (call: ToolCall): string =>
-  `${isCheck(call.id) ? "check" : call.name} ${subjectOf(inputOf(call))}`
+export const labelOf = (call: ToolCall): string => `${checkNameOf(call.id) ?? call.name} ${subjectOf(inputOf(call))}`
 
 /** What a turn is waiting for. Sub-agents run side by side, and their calls' ids may be the same. */
 export class Activity {

@@ -1,3 +1,4 @@
+import { isRecord } from "effect/Predicate"
 import { oneLine } from "../domain/text.ts"
 
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 } as const
@@ -31,11 +32,17 @@ export const table = (rows: ReadonlyArray<ReadonlyArray<string>>): Array<string>
 /** What a tool call is about, in a few words. */
 export const subjectOf = (input: Readonly<Record<string, unknown>> | undefined): string => {
   const main = input?.command ?? input?.pattern ?? input?.path ?? input?.goal ?? Object.values(input ?? {})[0] ?? ""
-  return typeof main === "string" ? main : JSON.stringify(main)
+  const wordsFor = (value: unknown): string =>
+    typeof value === "string" ? value : isRecord(value) ? subjectOf(value) : JSON.stringify(value)
+  return [main].flat().map(wordsFor).join("; ")
 }
 
 /** A `--verify` command runs as a `terminal` call, but it is the caller's and not the model's. */
-export const isCheck = (callId: string | undefined): boolean => callId?.startsWith("verify_") === true
+export const checkNameOf = (callId = ""): string | undefined => {
+  if (callId.startsWith("verify_before_")) return "check (before)"
+  if (callId.startsWith("verify_original_")) return "check (original tests)"
+  return callId.startsWith("verify_") ? "check" : undefined
+}
 
 export const formatCost = (usd: number): string => `$${usd.toFixed(4)}`
 

@@ -95,7 +95,7 @@ export class View {
         return ""
       case "Said":
         return by && event.message.kind === "task"
-          ? this.lines([this.paint("dim", oneLine(event.message.content, pen.columns))], by)
+          ? this.lines([this.paint("dim", oneLine(event.message.content.split("\n\n", 1).join(), pen.columns))], by)
           : ""
       case "Spent":
         this.tokens += totalTokens(event.usage)

@@ -124,3 +124,13 @@ test("SARIF names a file by its URI, and never calls a failed review clean", asy
   expect(failed.results).toBeUndefined()
   expect(failed.invocations).toEqual([{ executionSuccessful: false }])
 })
+
+test("a file gets its counts from a subfolder too, and none if the diff was cut in it", async () => {
+  const diff = `${patch("lib/a.js", "+one")}${patch("b.js", "+two")}[… cut: the patch is over 64 KiB …]\n`
+  const report = markdownReport(
+    await read([{ ...INIT, cwd: "/r/lib" }, result(0, { changed_files: ["a.js", "../b.js"], diff })]),
+  )
+  expect(report).toContain(
+    "| `a.js` | changed | +1 −0 |\n| `../b.js` |  |  |\n\nThe stream has only a part of the diff.",
+  )
+})

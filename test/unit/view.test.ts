@@ -52,7 +52,7 @@ test("sub-agents that run side by side are nested under their call, each with it
   const [one, two] = ["x", "y"].map((key) => ({ parentCallId: "p", key }))
   const events = [
     started(parent),
-    { _tag: "Said", message: { role: "user", kind: "task", content: "Look at a\nDetails" }, by: one },
+    { _tag: "Said", message: { role: "user", kind: "task", content: "Look at a" }, by: one },
     started(read, one),
     started(read, two),
     finished(read, two),
