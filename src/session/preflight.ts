@@ -11,9 +11,9 @@ import { Masker } from "../config/mask.ts"
 import { childEnvironment } from "../config/secrets.ts"
 import { Settings } from "../config/settings.ts"
 import type { Cancellation } from "../domain/cancellation.ts"
-import type { SystemError } from "../domain/errors.ts"
-import { systemError, trying } from "../domain/errors.ts"
+import { trying } from "../domain/errors.ts"
 import type { Events, RunEvent } from "../domain/events.ts"
+import type { Failure } from "../domain/failure.ts"
 import { badConfig } from "../domain/failure.ts"
 import { note } from "../domain/history.ts"
 import { plural } from "../domain/text.ts"
@@ -38,7 +38,7 @@ import { probeWorktree } from "./open-worktree.ts"
 import { SessionOptions } from "./options.ts"
 import { newSessionId } from "./record/layout.ts"
 import { backendLayer, hooksLayer, settingsLayer } from "./services.ts"
-import { newPast, StoredSession, storedSessionOf } from "./stored-session.ts"
+import { newPast, StoredSession, storageFailure, storedSessionOf } from "./stored-session.ts"
 import { toolkitOf } from "./toolkit.ts"
 
 export interface Diagnosis {
@@ -59,8 +59,8 @@ const callModel = ({ service }: OpenModel): Effect.Effect<unknown, { readonly me
     { duration: LIVE_SECONDS * 1000, onTimeout: () => new Error(`No reply in ${LIVE_SECONDS} s.`) },
   )
 
-const probeStorage = (home: Home): Effect.Effect<string, SystemError> =>
-  trying(systemError, () => {
+const probeStorage = (home: Home): Effect.Effect<string, Failure> =>
+  trying(storageFailure, () => {
     fs.rmdirSync(fs.mkdtempSync(join(makePrivateFolder(storePath(home, "sessions")), "probe-")))
     return `${storePath(home)} can be written`
   })

@@ -46,8 +46,12 @@ export interface Past
   readonly runs: number
 }
 
-export const storageFailure = (why: string): Partial =>
-  new Partial({ reason: "storage", message: `Can't write the session record: ${why}.` })
+export const storageFailure = (why: string): Partial => {
+  const hint = /\b(EACCES|EROFS|EPERM)\b/.test(why)
+    ? " Set HERMES_HOME (or HOME) to a folder that this user can write."
+    : ""
+  return new Partial({ reason: "storage", message: `Can't write the session record: ${why}.${hint}` })
+}
 
 export const newPast = (id: string, folder: string): Past => ({
   id,
