@@ -2,7 +2,7 @@ const TEST_FOLDER =
   /(^|\/)((unit|integration|e2e|android)?[-_]?tests?|specs?|e2e|cypress|testdata|test[-_](data|fixtures)|__(tests|snapshots|image_snapshots|mocks|fixtures)__|[^/]+\.tests?)\//i
 
 const TEST_NAMES = [
-  /[._-](tests?|spec|cy|test-d|unittest|tftest)\.[a-z]+$/i,
+  /[._-](tests?|spec|cy|test-d|unittest|tftest)\.(?!(md|txt|ya?ml|json)$)[a-z]+$/i,
   /^(tests?|run[-_]?tests?)([-_.].*)?\.(py|[cm]?[jt]sx?|rb|rs|go|c|cc|cpp|sh|bash|lua|pl|php|r|jl|zig|exs)$/i,
   /(Tests?|Spec|[a-z\d]IT)\.(java|kt|scala|groovy|cs|fs|swift|php|hs)$/,
   /\.(t|bats|feature|snap|ambr|golden)$/,

@@ -49,7 +49,6 @@ test.each([
   [[], { command_allowlist: ["git clean*", "touch *"] }],
 ])("%j %j lifts the default rules, but not approvals.deny", async (args, config) => {
   const t = await setUp([shell("git clean -fq"), shell("env A=1 touch x"), DONE], {
-    git: true,
     config: { ...config, approvals: { ...config.approvals, deny: ["TOUCH *"] } },
   })
   expect((await t.chat(args)).result.denials.map(({ rule }) => rule)).toEqual(["approvals.deny"])
@@ -78,10 +77,15 @@ test("a spent budget forbids a retry too", async () => {
   expect([(await t.chat()).ending, t.requests.length]).toEqual(["1 BudgetExceeded tokens", 1])
 })
 
-test("--run-budget stops a check that is running", async () => {
+test("an interruption stops a check that is running", async () => {
   const t = await setUp([DONE])
-  const run = await t.chat(["--run-budget", "3", "--verify", STUBBORN])
-  expect([run.ending, isAlive(await t.stubbornPid())]).toEqual(["1 BudgetExceeded time", false])
+  const started = t.startChat(["--verify", STUBBORN])
+  const pid = await t.stubbornPid()
+  started.child.kill("SIGINT")
+  const run = await started.finished()
+  expect(run.ending).toBe("130 Interrupted sigint")
+  expect(run.result.checks).toMatchObject([{ before: null, after: null, attempts: 0 }])
+  expect(isAlive(pid)).toBe(false)
 })
 
 test("a cycle of calls is warned of, then stopped", async () => {

@@ -13,13 +13,14 @@ const surroundings = {
   worktree: undefined,
   env: { HOME: "/home/u", TMPDIR: "/tmp", OUT: "dist" },
   realPath: (path) => path.replace("/app/link", "/elsewhere"),
-  exists: (path) => /app(\/README.md|\/src)?$/.test(path),
 }
 
-const ruleFor = (command, changes = {}, deny = []) => {
+const verdictFor = (command, changes = {}, deny = []) => {
   const place = { ...surroundings, ...changes }
-  return judgeCommand(command, place.cwd, { deny, allow: [], appliesDefaults: true }, place)?.rule
+  return judgeCommand(command, place.cwd, { deny, allow: [], appliesDefaults: true }, place)[0]
 }
+
+const ruleFor = (command, changes = {}, deny = []) => verdictFor(command, changes, deny)?.rule
 
 const linesOf = (text) => text.trim().split(/\n\s*/)
 
@@ -77,6 +78,13 @@ const EVERYDAY = [
     (cd /etc && ls); rm -rf out
     cd "$(git rev-parse --show-toplevel)" && rm -rf dist
     trap 'rm -rf "$tmp"' EXIT
+    cleanup() { rm -rf "$W"/out; }; W=$(mktemp -d); trap cleanup EXIT
+    setup() { W=$(mktemp -d); }; setup; rm -rf "$W"/out
+    : \${D:=build}; rm -rf $D/x
+    rm -rf "\${D:-build}/x" "\${E:?}/"
+    rm -rf $RANDOM/x
+    find . -type l -delete
+    find . -maxdepth 1 -type f -delete
     find . -name '*.pyc' -delete
     find . -type d -name __pycache__ -exec rm -rf {} +
     find . -name '*.o' | xargs rm -rf
@@ -96,11 +104,10 @@ const EVERYDAY = [
     git log --oneline -n 20
     git add -A && git commit -m "Stop using git push --force"
     git commit --amend --no-edit
-    git checkout main
     git checkout -b src
     git checkout -b fix origin/main
     git checkout -
-    git checkout --theirs README.md
+    git checkout "$(cat branch)"
     git checkout --track origin/fix
     git switch -c feature-flag
     git restore --staged README.md
@@ -177,6 +184,11 @@ const DESTRUCTIVE = {
     if true; then rm -rf /opt; fi
     find ~ -name '*.log' -delete
     find . -delete
+    find . -type f -delete
+    for d in /usr /etc; do rm -rf $d; done
+    wipe() { rm -rf $UNSET/; }; wipe
+    trap 'rm -rf /opt' EXIT
+    echo "source"; rm -rf $UNSET/
   `),
   discard_work: linesOf(`
     git reset --hard
@@ -191,6 +203,8 @@ const DESTRUCTIVE = {
     git restore src
     git restore --staged --worktree .
     git stash clear
+    git rm -rf .
+    git submodule deinit -f lib
     git worktree remove --force ../other
   `),
   force_push: [
@@ -199,6 +213,8 @@ const DESTRUCTIVE = {
     "git push --force-with-lease=main",
     "git push origin +main",
     "git push --mirror",
+    "git push --delete origin main",
+    "git push origin :main",
   ],
   disk_write: ["dd if=x of=/dev/sda", "sudo mkfs.ext4 /dev/nvme0n1p1", "cat x > /dev/vda", "wipefs -a /dev/sdb"],
   download_to_shell: [
@@ -241,6 +257,20 @@ test("approvals.deny matches each simple command, and the whole line", () => {
     ["cd a && sudo /usr/bin/NPM 'publish'", "sh -c 'npm  publish'", "cat a | mail b", "echo npm publish"].map(denied),
   ).toEqual([...Array(3).fill("approvals.deny"), undefined])
 })
+
+test.each(["ls # then npm publish", "cat > notes <<EOF\nnpm publish\nEOF"])(
+  "approvals.deny does not read %j as a command",
+  (line) => expect(ruleFor(line, {}, ["*npm publish*"])).toBeUndefined(),
+)
+
+test("approvals.deny sees a pipeline that has a comment after it", () =>
+  expect(ruleFor("cat a | mail b # now", {}, ["* | mail *"])).toBe("approvals.deny"))
+
+test.each([
+  ["values that double", `a=xx;${"a=$a$a;".repeat(40)}`],
+  ["nested loops", `${"for a in 1 2 3 4 5 6; do ".repeat(20)}[[ a ]]${"; done".repeat(20)};`],
+  ["functions that call themselves", `f() { ${"f; ".repeat(30)} }; f;`],
+])("%s don't hide what follows them", (_, start) => expect(ruleFor(`${start} rm -rf /opt`)).toBe("recursive_delete"))
 
 test("no text makes the judge throw", () =>
   forAll(

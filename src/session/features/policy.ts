@@ -8,14 +8,14 @@ import { StoredSession } from "../stored-session.ts"
 import type { Feature } from "../toolkit.ts"
 
 export const policyFeature: Feature = Effect.gen(function* () {
-  const [{ yolo = false, approve }, settings, { cwd, env, worktree }] = yield* Effect.all([
+  const [{ yolo = false, approve }, settings, { cwd, env, worktree, changes }] = yield* Effect.all([
     SessionOptions,
     Settings,
     Workspace,
   ])
   const { earlierDenials } = yield* StoredSession
   return {
-    guards: [makePolicy({ settings, cwd, env, worktree: worktree?.path, yolo, approve })],
+    guards: [makePolicy({ settings, cwd, env, worktree: worktree?.path, changes, yolo, approve })],
     gates: settings.config.agent?.fail_on_denial ? [denialGate(earlierDenials)] : [],
   }
 })

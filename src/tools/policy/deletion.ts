@@ -2,9 +2,12 @@ import { basename, dirname, join } from "node:path"
 import { matchesGlob } from "../../domain/glob.ts"
 import { isWithin } from "../../host/files.ts"
 import type { Surroundings } from "./rules.ts"
-import { locate, type SimpleCommand, UNKNOWN } from "./shell.ts"
+import { locate, type SimpleCommand } from "./shell.ts"
+import { UNKNOWN } from "./words.ts"
 
-const FIND_TESTS = /^-(i?name|i?path|i?regex|i?wholename|[acm](time|min)|newer|size|empty|user|perm|xtype)$/
+/** Tests with which `find` picks some files, and not whole trees. */
+const FIND_TESTS =
+  / -(i?l?name|i?path|i?regex|i?wholename|[acm](time|min)|[ac]?newer\w*|size|empty|(no)?(user|group)|perm|xtype|type [lps]|maxdepth 1 -type f|type f -maxdepth 1)( |$)/
 
 /** The paths, which may be globs, that a command deletes with all that is in them. */
 const targetsOf = ({ words: [name, ...args] }: SimpleCommand): ReadonlyArray<string> => {
@@ -17,7 +20,7 @@ const targetsOf = ({ words: [name, ...args] }: SimpleCommand): ReadonlyArray<str
       0,
       rest.findIndex((arg) => /^[-(!]/.test(arg)),
     )
-    const isChoosy = args.some((arg) => FIND_TESTS.test(arg))
+    const isChoosy = FIND_TESTS.test(` ${args.join(" ")}`)
     return deletes ? (starts.length ? starts : ["."]).map((start) => (isChoosy ? `${start}/${UNKNOWN}` : start)) : []
   }
   const end = args.includes("--") ? args.indexOf("--") : args.length

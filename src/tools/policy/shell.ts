@@ -1,9 +1,7 @@
 import { basename, resolve } from "node:path"
-import { type Command, forEachChild, parse, type SyntaxNode, type Word, type WordPart } from "unbash"
+import { type Command, forEachChild, parse, type SyntaxNode } from "unbash"
 import type { Env } from "../../host/host.ts"
-
-/** Stands for text that only running the command would give. */
-export const UNKNOWN = "\0"
+import { assign, expand, fields, type Shell, UNKNOWN, variable } from "./words.ts"
 
 export interface SimpleCommand {
   /** Expanded as far as can be known. The first is the program's bare name. */
@@ -16,13 +14,18 @@ export interface SimpleCommand {
   readonly takesDownload: boolean
 }
 
-interface Shell {
-  cwd: string
-  readonly variables: Map<string, string>
+export interface Script {
+  /** Those inside substitutions, loops, wrappers, `sh -c` and `eval` included. */
+  readonly commands: ReadonlyArray<SimpleCommand>
+  /** Its commands, pipelines and lists as they are written, without comments or the text of here-documents. */
+  readonly phrases: ReadonlyArray<string>
 }
 
 export const SHELLS = /^(ba|z|da|k|a|fi)?sh$/
 const MAX_NESTING = 8
+/** Past this many rounds of loops and calls of functions, each is read only once, with less known. */
+const MAX_REPEATS = 500
+const SETS_VARIABLES = /^(source|\.|eval|read|mapfile|readarray|getopts)$/
 
 /** Programs that run their arguments, with the options of each that take a value. */
 const WRAPPERS = new Map<string, RegExp | undefined>([
@@ -36,6 +39,9 @@ const WRAPPERS = new Map<string, RegExp | undefined>([
   ...["nohup", "setsid", "command", "builtin", "exec", "time", "busybox"].map((name) => [name, undefined] as const),
 ])
 
+/** For a function or a trap, which runs when more may have been set. */
+const later = (shell: Shell): Shell => ({ ...shell, variables: new Map(shell.variables), hasUnseenVariables: true })
+
 const unwrapped = ([name = "", ...args]: ReadonlyArray<string>): ReadonlyArray<string> | undefined => {
   if (!WRAPPERS.has(name) || (name === "command" && /^-[vV]/.test(args[0] ?? ""))) return undefined
   let at = 0
@@ -46,46 +52,12 @@ const unwrapped = ([name = "", ...args]: ReadonlyArray<string>): ReadonlyArray<s
 export const locate = (cwd: string, path: string): string =>
   path.startsWith(UNKNOWN) || (cwd.startsWith(UNKNOWN) && !path.startsWith("/")) ? UNKNOWN : resolve(cwd, path)
 
-/** Every simple command that a script would run, those inside substitutions, wrappers, `sh -c` and `eval` included. */
-export const simpleCommands = (script: string, cwd: string, env: Env): Array<SimpleCommand> => {
+/** What a script would run. */
+export const readScript = (script: string, cwd: string, env: Env): Script => {
   const found: Array<SimpleCommand> = []
-  const setsVariablesUnseen = /\b(source|eval|read|mapfile|getopts)\b|(^|[\s;&])\.\s/.test(script)
-  let downloads = 0
-
-  // An unset variable is empty, which is how `rm -rf $DIR/` comes to mean the root.
-  const variable = (name: string, shell: Shell): string =>
-    name === "PWD"
-      ? shell.cwd
-      : (shell.variables.get(name) ??
-        env[name] ??
-        (setsVariablesUnseen || !/^[a-z_]\w+$|^[a-z]$/i.test(name) ? UNKNOWN : ""))
-
-  const expandPart = (part: WordPart, shell: Shell): string => {
-    if ("value" in part) return part.value
-    if (part.type === "DoubleQuoted") return part.parts.map((inner) => expandPart(inner, shell)).join("")
-    if (part.type === "BraceExpansion") return part.text
-    if (part.type === "SimpleExpansion") return variable(part.text.slice(1), shell)
-    if (part.type !== "ParameterExpansion") return /^(\$\(|`)pwd[)`]$/.test(part.text) ? shell.cwd : UNKNOWN
-    if (part.prefix || part.index) return UNKNOWN
-    const value = variable(part.parameter, shell)
-    return !part.operation || (part.operation.type === "Default" && !part.operation.operator.includes("+") && value)
-      ? value
-      : UNKNOWN
-  }
-
-  const expand = (word: Word, shell: Shell): string => {
-    const text = word.parts ? word.parts.map((part) => expandPart(part, shell)).join("") : word.value
-    return /^~(\/|$)/.test(word.text) ? variable("HOME", shell) + text.slice(1) : text
-  }
-
-  const fields = (word: Word, shell: Shell): Array<string> => {
-    const text = expand(word, shell)
-    const braces = word.parts?.some((part) => part.type === "BraceExpansion")
-      ? text.match(/^([^{]*)\{([^{}]*)\}(.*)$/)
-      : null
-    if (braces) return (braces[2] ?? "").split(",").map((choice) => braces[1] + choice + braces[3])
-    return /^\$\{?\w+\}?$/.test(word.text) ? text.split(/\s+/).filter(Boolean) : [text]
-  }
+  const phrases = /#|<</.test(script) ? [] : [script.trim()]
+  const functions = new Map<string, SyntaxNode>()
+  let [downloads, repeats] = [0, 0]
 
   const run = (
     given: ReadonlyArray<string>,
@@ -97,6 +69,8 @@ export const simpleCommands = (script: string, cwd: string, env: Env): Array<Sim
     const words = [basename(given[0] ?? ""), ...given.slice(1)]
     const [name = "", ...args] = words
     found.push({ words, cwd: shell.cwd, ...context })
+    if (SETS_VARIABLES.test(name)) shell.hasUnseenVariables = true
+    if (name === "read") for (const arg of args) shell.variables.set(arg, UNKNOWN)
     if (name === "curl" || name === "wget") downloads++
     if (name === "cd" || name === "pushd" || name === "popd") {
       const target = args.find((arg) => !/^-./.test(arg)) ?? (name === "cd" ? variable("HOME", shell) : "-")
@@ -105,7 +79,10 @@ export const simpleCommands = (script: string, cwd: string, env: Env): Array<Sim
     if (depth === MAX_NESTING) return
     const inner = unwrapped(words)
     if (inner) run(inner, shell, context, input, depth + 1)
+    const body = functions.get(name)
+    if (body && ++repeats <= MAX_REPEATS) visit(body, shell, false, depth + 1)
     if (name === "eval") visit(parse(args.join(" ")), shell, false, depth + 1)
+    if (name === "trap") visit(parse(args[0] ?? ""), later(shell), false, depth + 1)
     if (!SHELLS.test(name)) return
     const flag = args.findIndex((arg) => /^-\w*c/.test(arg))
     visit(
@@ -137,19 +114,42 @@ export const simpleCommands = (script: string, cwd: string, env: Env): Array<Sim
 
   const visit = (node: SyntaxNode, shell: Shell, isPipedDownload: boolean, depth: number): void => {
     const before = downloads
-    if (node.type === "Command") visitCommand(node, shell, isPipedDownload, depth)
-    else if (node.type === "Pipeline")
-      for (const stage of node.commands)
-        visit(stage, node.commands.length > 1 ? { ...shell } : shell, isPipedDownload || downloads > before, depth)
-    else {
-      if (node.type === "Assignment")
-        shell.variables.set(node.name, node.value.type === "Word" && !node.append ? expand(node.value, shell) : UNKNOWN)
-      if (node.type === "For" || node.type === "Select") shell.variables.set(node.name.value, UNKNOWN)
-      const own = node.type === "Subshell" || node.type === "CommandExpansion" ? { ...shell } : shell
-      forEachChild(node, (child) => visit(child, own, isPipedDownload, depth))
+    const visitChildren = (own: Shell): void => forEachChild(node, (child) => visit(child, own, isPipedDownload, depth))
+    if (depth === 0 && (node.type === "Command" || node.type === "Pipeline" || node.type === "AndOr"))
+      phrases.push(script.slice(node.pos, node.end))
+    switch (node.type) {
+      case "Command":
+        visitCommand(node, shell, isPipedDownload, depth)
+        break
+      case "Pipeline":
+        for (const stage of node.commands)
+          visit(stage, node.commands.length > 1 ? { ...shell } : shell, isPipedDownload || downloads > before, depth)
+        break
+      case "For":
+      case "Select": {
+        const values = node.wordlist?.flatMap((word) => fields(word, shell)) ?? []
+        for (const value of values.length > 0 ? values : [UNKNOWN]) {
+          const isLast = ++repeats > MAX_REPEATS
+          assign(node.name.value, isLast ? UNKNOWN : value, shell)
+          visitChildren(shell)
+          if (isLast) break
+        }
+        break
+      }
+      case "Assignment":
+        assign(node.name, node.value.type === "Word" && !node.append ? expand(node.value, shell) : UNKNOWN, shell)
+        visitChildren(shell)
+        break
+      case "Function":
+        functions.set(node.name.value, node.body)
+        visitChildren(later(shell))
+        break
+      default:
+        visitChildren(node.type === "Subshell" || node.type === "CommandExpansion" ? { ...shell } : shell)
+        break
     }
   }
 
-  visit(parse(script), { cwd, variables: new Map() }, false, 0)
-  return found
+  visit(parse(script), { cwd, env, variables: new Map(), hasUnseenVariables: false }, false, 0)
+  return { commands: found, phrases }
 }

@@ -120,10 +120,14 @@ export const makeChanges = (request: ChangesRequest): Changes => {
     const record = yield* take
     const before = yield* record.now
     const own = new Set((yield* workBetween(record, yield* start.stateIn(record), before)).map(({ path }) => path))
+    const intact = [...start.byproducts.keys()].filter(isByproduct)
     return Effect.gen(function* () {
-      for (const { path, isTracked } of yield* record.between(before, yield* record.now)) {
+      const changed = yield* record.between(before, yield* record.now)
+      const written = changed.flatMap(({ path, isTracked }) => (isTracked || own.has(path) ? [] : path))
+      // One that is written again with the same content is no change, but has a new signature.
+      for (const path of [...intact, ...written]) {
         const signature = signatureAt(join(root, path))
-        if (!isTracked && !own.has(path) && signature !== GONE) start.byproducts.set(path, signature)
+        if (signature !== GONE) start.byproducts.set(path, signature)
       }
       yield* start.save
     })

@@ -84,7 +84,7 @@ export const patchOf = Effect.fnUntraced(function* (changes: ReadonlyArray<Chang
   for (const batch of batches) {
     if (patch.length > enough) break
     const [{ look, trees }] = batch
-    const flags = ["-rp", "--no-renames", `--src-prefix=a/${look.prefix}`, `--dst-prefix=b/${look.prefix}`]
+    const flags = ["-r", "-p", "--no-renames", `--src-prefix=a/${look.prefix}`, `--dst-prefix=b/${look.prefix}`]
     patch += `${yield* offTree(look)(["diff-tree", ...flags, ...trees, "--", ...batch.map(({ name }) => name)])}\n`
   }
   const unshown = changes.flatMap(({ path, hasPatch }) =>

@@ -10,12 +10,19 @@ import { type Git, type GitEffect, gitIn, splitNul } from "../git.ts"
 // only those settings that say what a file's content is. So git never writes to their .git, and obeys no hook, filter
 // or monitor that a command planted there. Nor can a commit, a stash or `assume-unchanged` hide a change from it.
 
+export interface Stash {
+  readonly commit: string
+  readonly branch: string | undefined
+}
+
 /** What the user's own git folder says. */
-interface Origin {
+export interface Origin {
   readonly index: string
   readonly objects: string
   readonly info: string
   readonly stashLog: string
+  readonly stashes: ReadonlyArray<Stash>
+  readonly hasRevision: (name: string) => GitEffect<boolean>
   /** `undefined` before the first commit. */
   readonly head: string | undefined
   /** `undefined` if HEAD is detached. */
@@ -66,8 +73,17 @@ const configText = (config: ReadonlyArray<string>, folder: string): string => {
   return settings.join("") + (usesLfs ? '[filter "lfs"]\nprocess = git-lfs filter-process\n' : "")
 }
 
+const isFile = (path: string): boolean => ifPresent(() => fs.statSync(path))?.isFile() === true
+
+/** The newest first. */
+export const stashesIn = (log: string): Array<Stash> =>
+  Array.from(
+    (isFile(log) ? fs.readFileSync(log, "utf8") : "").matchAll(/^\w+ (\w+) [^\t\n]*(?:\t(?:WIP on|On) ([^:( ]+):)?/gm),
+    ([, commit = "", branch]) => ({ commit, branch }),
+  ).reverse()
+
 /** None of these commands starts another program, whatever the repository's config says. */
-const readOrigin = Effect.fnUntraced(function* (root: string, env: Env) {
+export const readOrigin = Effect.fnUntraced(function* (root: string, env: Env) {
   const git = gitIn(root, { ...env, GIT_DIR: join(root, ".git") })
   const paths = ["index", "objects", "info", "logs/refs/stash"].flatMap((name) => ["--git-path", name])
   const [parsed, config] = yield* Effect.all(
@@ -81,16 +97,16 @@ const readOrigin = Effect.fnUntraced(function* (root: string, env: Env) {
     objects: resolve(root, objects),
     info: resolve(root, info),
     stashLog: resolve(root, stashLog),
+    stashes: yield* trying(systemError, () => stashesIn(resolve(root, stashLog))),
+    hasRevision: (revision) => Effect.map(git(["rev-parse", "--symbolic-full-name", "--revs-only", revision]), Boolean),
     head,
     branch: ref?.match(/^refs\/heads\/(.*)/)?.[1],
     config: splitNul(config),
   } satisfies Origin
 })
 
-const isFile = (path: string): boolean => ifPresent(() => fs.statSync(path))?.isFile() === true
-
 /** Git trusts an entry only if it is older than the index, so the copy must be no younger. */
-const copyIndex = (index: string, folder: string): void => {
+export const copyIndex = (index: string, folder: string): void => {
   if (!isFile(index)) return
   const { mtime } = fs.statSync(index)
   const shared = listFolder(dirname(index)).filter((name) => name.startsWith("sharedindex."))
