@@ -18,7 +18,8 @@ describe.each(DIALECTS)("%s", (api_mode) => {
       { files: { a: "1", b: "2" } },
     )
     const run = await t.chat()
-    expect([run.text, t.requests[1].results]).toEqual(["Both éFinished.", ["1|1\n", "1|2\n"]])
+    expect(run.text).toBe("Both éFinished.")
+    expect(t.requests[1].results).toEqual(["1|1\n", "1|2\n"])
     expect(run.result.tokens).toEqual({ input: 40, output: 10, cache_read: 9, cache_write: 0, total: 59 })
   })
 
@@ -30,7 +31,9 @@ describe.each(DIALECTS)("%s", (api_mode) => {
   ])("%j runs no tool and ends as %s", async (how, ending) => {
     const t = await setUpWith([{ text: "so far", ...shell("touch ran"), ...how }])
     const run = await t.chat()
-    expect([run.ending, run.result.text, t.has("ran")]).toEqual([ending, "so far", false])
+    expect(run.ending).toEqual(ending)
+    expect(run.result.text).toBe("so far")
+    expect(t.has("ran")).toBe(false)
   })
 
   test("each request only appends to the last, after a resume too", async () => {
@@ -57,15 +60,12 @@ describe.each(DIALECTS)("%s", (api_mode) => {
       { config: { fallback_providers } },
     )
     const run = await t.chat()
-    expect([run.ending, run.of("fallback")]).toMatchObject(["0", [{ model: "spare", discard_chars: 4 }]])
-    expect([t.requests[1].text.includes("private idea"), spare.requests[0].text.includes("private idea")]).toEqual([
-      true,
-      false,
-    ])
-    expect([spare.requests[0].results, JSON.stringify(spare.requests[0].headers)]).toEqual([
-      ["kept\n"],
-      expect.not.stringContaining("pk-"),
-    ])
+    expect(run.ending).toBe("0")
+    expect(run.of("fallback")).toMatchObject([{ model: "spare", discard_chars: 4 }])
+    expect(t.requests[1].text.includes("private idea")).toBe(true)
+    expect(spare.requests[0].text.includes("private idea")).toBe(false)
+    expect(spare.requests[0].results).toEqual(["kept\n"])
+    expect(JSON.stringify(spare.requests[0].headers)).toEqual(expect.not.stringContaining("pk-"))
   })
 
   test("an image and --reasoning reach the request", async () => {
@@ -90,12 +90,10 @@ describe.each(DIALECTS)("%s", (api_mode) => {
       { config: { model: { context_length } } },
     )
     const run = await t.chat()
-    expect([run.ending, run.result.turns, run.text, refusals > 0]).toEqual([
-      "0",
-      16,
-      "Finished.",
-      context_length > 8000,
-    ])
+    expect(run.ending).toBe("0")
+    expect(run.result.turns).toBe(16)
+    expect(run.text).toBe("Finished.")
+    expect(refusals > 0).toEqual(context_length > 8000)
     expect(run.of("compaction").length).toBeGreaterThan(0)
     const last = t.requests.at(-1)
     expect(last.text).toMatch(/Do the job\..*The notes\..*15700/s)
@@ -106,5 +104,6 @@ describe.each(DIALECTS)("%s", (api_mode) => {
 
 test("a task that is too long by itself is an overflow, with no summary asked for", async () => {
   const t = await setUp([{ status: 400, body: { error: { code: "context_length_exceeded" } } }])
-  expect([(await t.chat()).ending, t.requests.length]).toEqual(["1 Partial context_overflow", 1])
+  expect((await t.chat()).ending).toBe("1 Partial context_overflow")
+  expect(t.requests.length).toBe(1)
 })

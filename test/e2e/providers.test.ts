@@ -29,7 +29,8 @@ test.each([
 test("a local server needs no key, and is asked for its model if none is named", async () => {
   const t = await setUp([DONE])
   const run = await t.chat(["--provider", "ollama", "--base-url", t.provider.url], { env: { OLLAMA_API_KEY: KEY } })
-  expect([run.events[0].model, t.requests[0].headers.authorization]).toEqual(["listed-model", undefined])
+  expect(run.events[0].model).toBe("listed-model")
+  expect(t.requests[0].headers.authorization).toBe(undefined)
 })
 
 test("providers and custom_providers from an upstream config are used by name", async () => {
@@ -71,10 +72,8 @@ test("each provider gets another's history in the form that it demands", async (
     return other.requests[0].body.messages
   }
   const mistral = await historyAt("mistral")
-  expect([mistral.map(({ role }) => role).join(" "), mistral[3].tool_call_id]).toEqual([
-    "system user assistant tool assistant user",
-    expect.stringMatching(/^\w{9}$/),
-  ])
+  expect(mistral.map(({ role }) => role).join(" ")).toBe("system user assistant tool assistant user")
+  expect(mistral[3].tool_call_id).toEqual(expect.stringMatching(/^\w{9}$/))
   expect((await historyAt("deepseek"))[2].reasoning_content).toBe("")
   expect((await historyAt("gemini"))[2].tool_calls[0].extra_content.google.thought_signature).toBe(
     "skip_thought_signature_validator",
@@ -98,33 +97,27 @@ test("a reported cost is summed, and ids that repeat or are missing are replaced
   })
   const t = await setUp([reply("same"), reply("same"), reply(undefined)])
   const run = await t.chat(["--max-turns", "4"])
-  expect([run.ending, run.result.cost_usd, new Set(run.tools.map((each) => each.tool_call_id)).size]).toEqual([
-    "1 BudgetExceeded turns",
-    1,
-    4,
-  ])
+  expect(run.ending).toBe("1 BudgetExceeded turns")
+  expect(run.result.cost_usd).toBe(1)
+  expect(new Set(run.tools.map((each) => each.tool_call_id)).size).toBe(4)
 })
 
 test("a redirect is followed within the origin, and never to another", async () => {
   const elsewhere = await provide([DONE])
   const redirect = (location) => ({ status: 307, headers: { location } })
   const t = await setUp([redirect("/v2/chat/completions"), DONE, redirect(`${elsewhere.url}/chat/completions`)])
-  expect([(await t.chat()).ending, (await t.chat()).ending, elsewhere.stats.connections]).toEqual([
-    "0",
-    "1 InitFailed config",
-    0,
-  ])
+  expect((await t.chat()).ending).toBe("0")
+  expect((await t.chat()).ending).toBe("1 InitFailed config")
+  expect(elsewhere.stats.connections).toBe(0)
 })
 
 test("HTTP_PROXY works from the home's .env, and NO_PROXY exempts a host", async () => {
   const proxy = await provide([shell("echo ${HTTP_PROXY-unset}"), DONE])
   const t = await setUp([DONE], { homeFiles: { ".env": `HTTP_PROXY=http://127.0.0.1:${proxy.port}\n` } })
   expect((await t.chat()).tools[0].output).toBe("unset\n")
-  expect([proxy.requests.map(({ url }) => url), proxy.stats.connections, t.requests]).toEqual([
-    Array(2).fill(`${t.provider.url}/chat/completions`),
-    1,
-    [],
-  ])
+  expect(proxy.requests.map(({ url }) => url)).toEqual(Array(2).fill(`${t.provider.url}/chat/completions`))
+  expect(proxy.stats.connections).toBe(1)
+  expect(t.requests).toEqual([])
   await t.chat([], { env: { NO_PROXY: "127.0.0.1" } })
   expect(t.requests).toHaveLength(1)
 })
@@ -138,7 +131,8 @@ test("a recording replays with no provider, and fails when it runs out", async (
     replayed: true,
     text: "Finished.",
   })
-  expect([t.read("out"), t.requests.length]).toEqual(["1", 2])
+  expect(t.read("out")).toBe("1")
+  expect(t.requests.length).toBe(2)
   expect((await t.chat(["--replay", "tapes/a.jsonl", "--verify", "false"])).ending).toBe("1 Partial replay")
 })
 
@@ -155,5 +149,7 @@ test("the README's example replays in this repository without an error", async (
     NO_CONFIG,
   ]
   const run = readStream(await t.hermes(args, { cwd: resolve(import.meta.dirname, "../..") }))
-  expect([run.ending, run.tools.map(({ is_error }) => is_error), t.requests]).toEqual(["0", [false, false], []])
+  expect(run.ending).toBe("0")
+  expect(run.tools.map(({ is_error }) => is_error)).toEqual([false, false])
+  expect(t.requests).toEqual([])
 })

@@ -4,6 +4,9 @@ import { resolveEndpoint } from "../../src/config/endpoint.ts"
 import { PRESETS } from "../../src/config/presets.ts"
 import { costOf, noUsage } from "../../src/domain/usage.ts"
 import { withCatalogue } from "../../src/model/catalogue/catalogue.ts"
+import { anthropic } from "../../src/model/dialects/anthropic.ts"
+import { chat } from "../../src/model/dialects/chat.ts"
+import { responses } from "../../src/model/dialects/responses.ts"
 import { fitEffort } from "../../src/model/effort.ts"
 
 // Pure: no address here is ever called.
@@ -79,7 +82,7 @@ test.each([
 )
 
 test.each(PRESETS.filter(({ model }) => model))("the catalogue has the default model of $names.0", (preset) => {
-  const { contextLength, maxTokens, prices } = resolved({ provider: preset.names[0] })
+  const { contextLength, maxTokens = 32_000, prices } = resolved({ provider: preset.names[0] })
   expect(maxTokens).toBeGreaterThan(16_000)
   expect(maxTokens).toBeLessThan(contextLength / 3)
   expect(prices.length > 0).toBe(!preset.listing?.isResold)
@@ -122,3 +125,19 @@ test.each([
 ])("at %s, the effort %s is sent as %s", (provider, asked, sent) =>
   expect(fitEffort(asked, resolved({ provider }).efforts)).toBe(sent),
 )
+
+test.each([
+  [{ provider: "anthropic" }, anthropic, { max_tokens: 128_000, tools: [{ eager_input_streaming: true }] }],
+  [
+    { provider: "bedrock", model: "claude-next" },
+    anthropic,
+    { max_tokens: 64_000, tools: [{ eager_input_streaming: undefined }] },
+  ],
+  [{ provider: "anthropic", model: "claude-opus-4-1" }, anthropic, { max_tokens: 32_000 }],
+  [{ provider: "openai" }, responses, { max_output_tokens: undefined }],
+  [{ provider: "groq", model: "unlisted" }, chat, { max_tokens: 8192 }],
+  [{ provider: "deepseek" }, chat, { thinking: { type: "disabled" } }],
+])("a request to %j has the fields that it needs", (entry, dialect, fields) => {
+  const prompt = { system: "", tools: [{ name: "t" }] }
+  expect(dialect.fields({ endpoint: resolved(entry), effort: "none", prompt })).toMatchObject(fields)
+})

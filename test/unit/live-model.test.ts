@@ -234,3 +234,22 @@ for (const [what, entry, reply, ending] of [
     })
     expect(got).toBe(ending)
   })
+
+for (const [model, isKept] of [
+  ["claude-haiku-4-5", true],
+  ["claude-opus-5-5", false],
+])
+  live(`after a compaction, the thinking of ${model} is ${isKept ? "kept" : "dropped"}`, function* () {
+    const { ask, requests } = yield* open([{ thought: "an idea", text: "a" }], {
+      api_mode: "anthropic_messages",
+      default: model,
+    })
+    yield* ask(round((yield* ask()).message).toSpliced(1, 0, note("A summary.")))
+    expect(requests[1].text.includes("an idea")).toBe(isKept)
+  })
+
+live("a refusal names its category", function* () {
+  const body = { content: [], stop_reason: "refusal", stop_details: { category: "cyber" } }
+  const { ask } = yield* open([{ body }], { api_mode: "anthropic_messages" })
+  expect((yield* Effect.flip(ask())).message).toContain("(cyber)")
+})

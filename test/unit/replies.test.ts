@@ -49,7 +49,9 @@ describe.each(DIALECTS)("%s", (name) => {
       const whole = [": hello\n\n", ...content, ...closing].join("")
       const got = read(name, splitAt(Buffer.from(whole.replaceAll("\n", newline)), places))
       expect(got).toEqual(read(name, [whole]))
-      expect([got.fault, got.text, got.usage.output]).toEqual([undefined, reply.text.join(""), 5])
+      expect(got.fault).toBe(undefined)
+      expect(got.text).toEqual(reply.text.join(""))
+      expect(got.usage.output).toBe(5)
       expect(got.calls.map((call) => [call.name, call.arguments])).toEqual(
         reply.calls.map((call) => [call.name, JSON.stringify(call.args)]),
       )

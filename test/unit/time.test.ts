@@ -37,10 +37,8 @@ it.effect("the three waits after a 429 outlast a minute; other faults start at h
 it.effect("Retry-After is obeyed up to a minute; a longer one, or a billing wall, is not retried", () =>
   Effect.gen(function* () {
     expect(yield* attemptTimes(limited("overloaded", 60_000))).toEqual([0, 60_000, 120_000, 180_000])
-    expect([yield* attemptTimes(limited("overloaded", 60_001)), yield* attemptTimes(limited("billing"))]).toEqual([
-      [0],
-      [0],
-    ])
+    expect(yield* attemptTimes(limited("overloaded", 60_001))).toEqual([0])
+    expect(yield* attemptTimes(limited("billing"))).toEqual([0])
   }),
 )
 
@@ -127,6 +125,7 @@ it.effect("the same slow call is polling, and the same quick one a loop", () =>
         ),
       )
     }
-    expect([yield* repeat(1000), yield* repeat(5)]).toEqual([false, true])
+    expect(yield* repeat(1000)).toBe(false)
+    expect(yield* repeat(5)).toBe(true)
   }),
 )

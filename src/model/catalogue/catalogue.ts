@@ -32,10 +32,12 @@ export const withCatalogue = (endpoint: Endpoint, { vendor, isResold }: Listing)
   if (!row) return endpoint
   const [window, outputCap, canSee, efforts, ...prices] = row
   const room = Math.max(Math.floor(window * OUTPUT_SHARE), isClaude(endpoint) ? CLAUDE_MAX_TOKENS : 0)
+  // OpenAI allows the whole cap when none is sent, and counts one that is sent against the rate limit.
+  const cap = endpoint.quirks.usesMaxCompletionTokens ? undefined : Math.min(outputCap, room)
   return {
     ...endpoint,
     contextLength: endpoint.contextLength ?? window,
-    maxTokens: endpoint.maxTokens ?? Math.min(outputCap, room),
+    maxTokens: endpoint.maxTokens ?? cap,
     prices: endpoint.prices.length > 0 || isResold ? endpoint.prices : prices.map(tierOf),
     efforts: efforts.split(" "),
     canSee,

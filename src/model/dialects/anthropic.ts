@@ -17,6 +17,7 @@ type Fields = Omit<MessageCreateParamsStreaming, "messages">
 type InputBlock = TextBlockParam | ImageBlockParam | ToolResultBlockParam
 
 const DEFAULT_MAX_TOKENS = 32_000
+const HAS_LOWER_CAP = /opus-4([-.][01](?!\d)|-\d{8}|$)/
 const CACHE_MARK = { cache_control: { type: "ephemeral" } } as const
 const BUDGETS = { minimal: 1024, low: 4000, medium: 10_000, high: 16_000, xhigh: 24_000, max: 28_000 }
 
@@ -38,7 +39,9 @@ const thinking = ({ endpoint, effort: level }: Call, maxTokens: number): Pick<Fi
 const fields = (call: Call): Fields => {
   const { system, tools } = call.prompt
   const { endpoint } = call
-  const maxTokens = endpoint.maxTokens ?? (isClaude(endpoint) ? CLAUDE_MAX_TOKENS : DEFAULT_MAX_TOKENS)
+  const maxTokens =
+    endpoint.maxTokens ??
+    (isClaude(endpoint) && !HAS_LOWER_CAP.test(endpoint.model) ? CLAUDE_MAX_TOKENS : DEFAULT_MAX_TOKENS)
   // Without it a call's arguments come all at once, after minutes for a long file. Other hosts refuse the field.
   const eager_input_streaming = endpoint.url.hostname === "api.anthropic.com" || undefined
   return {

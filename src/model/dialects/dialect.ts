@@ -70,7 +70,7 @@ export const dataUrl = (image: Image): string => `data:${image.mediaType};base64
 export const safeArguments = (call: ToolCall): string => (inputOf(call) ? call.arguments : "{}")
 export const safeName = (call: ToolCall): string => call.name.replace(/[^\w-]/g, "_").slice(0, 64)
 
-/** Thinking counts against the cap, and every Claude model takes this much. */
+/** Thinking counts against the cap, and every current Claude model takes this much. */
 export const CLAUDE_MAX_TOKENS = 64_000
 
 export const isClaude = (endpoint: Endpoint): boolean => /claude/i.test(endpoint.model)
