@@ -1,31 +1,14 @@
 import { readFileSync } from "node:fs"
-import { Effect } from "effect"
-import { Board } from "../src/kanban/board.ts"
-import { openDatabase } from "../src/kanban/database.ts"
 import { makePlace } from "../test/support/place.ts"
 import { DONE, startProvider } from "../test/support/provider.ts"
 
 const CARDS = 1000
 const TICK_MS = 10
 
-export const addCards = ({ hermesHome }, count: number) => {
-  const blank = {
-    body: "",
-    assignee: null,
-    priority: 0,
-    workspace: "scratch",
-    verify: null,
-    max_runtime_seconds: null,
-    idempotency_key: null,
-    parents: [],
-  }
-  const add = (board: Board) =>
-    Array.from({ length: count }, (_, at) => board.create({ ...blank, title: `Card ${at}` }, Date.now()))
-  return Effect.runPromise(
-    Effect.scoped(
-      Effect.map(openDatabase({ root: hermesHome, path: hermesHome }), (database) => add(new Board(database))),
-    ),
-  )
+export const addCards = async (place, count: number) => {
+  const input = Array.from({ length: count }, (_, at) => JSON.stringify({ title: `Card ${at}` })).join("\n")
+  const { code, stderr } = await place.hermes(["kanban", "create", "--from", "-"], { input })
+  if (code !== 0) throw new Error(stderr)
 }
 
 /** Drains a board against a provider that refuses every fifth call. Reads /proc, for the dispatcher's share alone. */

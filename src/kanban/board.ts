@@ -2,47 +2,43 @@ import * as Schema from "effect/Schema"
 import { Refused } from "../domain/errors.ts"
 import { toJson } from "../domain/json.ts"
 import { randomHex } from "../domain/random.ts"
-import { advance, Card, type CardEvent, Report } from "./card.ts"
-import { Cooldown, coolDown, profileOf } from "./cooldown.ts"
+import { AttemptReport, advance, Card, type CardEvent, type ChangeByHand, freshCard, type NewCard } from "./card.ts"
+import { Cooldown } from "./cooldown.ts"
 import type { Database } from "./database.ts"
+import { Spend } from "./spend.ts"
 
-const Run = Schema.Struct({
+export const Run = Schema.Struct({
   id: Schema.Number,
   /** The dispatcher that answers for it. */
   owner: Schema.String,
   executor: Schema.String,
   started_at: Schema.Number,
   ended_at: Schema.optional(Schema.Number),
-  report: Schema.optional(Report),
+  report: Schema.optional(AttemptReport),
 })
 export type Run = typeof Run.Type
 
 const Comment = Schema.Struct({ body: Schema.String, created_at: Schema.Number })
 export type Comment = typeof Comment.Type
 
-const Count = Schema.Struct({ status: Card.fields.status, profile: Schema.String, cards: Schema.Number })
+const Count = Schema.Struct({ status: Card.fields.status, cards: Schema.Number })
 
-export type NewCard = Pick<
-  Card,
-  | "title"
-  | "body"
-  | "assignee"
-  | "priority"
-  | "workspace"
-  | "verify"
-  | "max_runtime_seconds"
-  | "idempotency_key"
-  | "parents"
->
+export type Census = Readonly<Record<Card["status"], number>>
 
-export interface Claim {
-  readonly card: Card
-  readonly run: Run
+/** One of several cards that are made together. Those after it may name its `key` among their parents. */
+export interface KeyedCard {
+  readonly key?: string | undefined
+  readonly fields: NewCard
 }
 
-/** The stored board. Every change to a card is `advance`, inside a transaction. Methods throw. */
+/** The stored board. Every change to a card's status is `advance`, inside a transaction. Methods throw. */
 export class Board {
   constructor(private readonly db: Database) {}
+
+  /** Several reads that no other process's change comes between. */
+  atOneMoment<A>(read: () => A): A {
+    return this.db.transaction(read)
+  }
 
   id(): string {
     return this.db.select(Schema.String, "SELECT json_quote(id) FROM board")[0] ?? ""
@@ -59,11 +55,17 @@ export class Board {
     return this.db.select(Card, sql, toJson(statuses), limit)
   }
 
-  /** How many cards each profile has in each status, at one moment. */
-  census(): Array<typeof Count.Type> {
-    const sql =
-      "SELECT json_object('status', status, 'profile', profile, 'cards', count(*)) FROM cards GROUP BY status, profile"
-    return this.db.select(Count, sql)
+  /** How many cards are in each status, at one moment. */
+  census(): Census {
+    const sql = "SELECT json_object('status', status, 'cards', count(*)) FROM cards GROUP BY status"
+    const counts = this.db.select(Count, sql).map(({ status, cards }) => [status, cards] as const)
+    return { todo: 0, ready: 0, running: 0, blocked: 0, done: 0, archived: 0, ...Object.fromEntries(counts) }
+  }
+
+  spend(): Spend {
+    const [spend] = this.db.select(Spend, "SELECT doc FROM spend")
+    if (!spend) throw new Error("it has lost its record of spending")
+    return spend
   }
 
   runs(card: string): Array<Run> {
@@ -78,46 +80,27 @@ export class Board {
     return this.db.select(Cooldown, "SELECT doc FROM cooldowns")
   }
 
-  running(): Array<Claim> {
-    const sql = `SELECT json_object('card', json(cards.doc), 'run', json_set(runs.doc, '$.id', runs.id))
-                 FROM cards JOIN runs ON runs.id = cards.doc ->> 'current_run' WHERE status = 'running'`
-    return this.db.select(Schema.Struct({ card: Card, run: Run }), sql)
-  }
-
-  /** With an idempotency key that a card already has, gives that card. */
-  create(fields: NewCard, now: number): Card {
-    return this.db.transaction(() => {
-      const key = fields.idempotency_key
-      const [existing] =
-        key === null ? [] : this.db.select(Card, "SELECT doc FROM cards WHERE idempotency_key = ?", key)
-      if (existing) return existing
-      const blank = {
-        current_run: null,
-        failures: 0,
-        requeues: 0,
-        reason: null,
-        result: null,
-        workspace_path: null,
-        branch: null,
-      }
-      const card: Card = { id: `t_${randomHex(12)}`, ...fields, created_at: now, status: "todo", ...blank }
-      this.db.run("INSERT INTO cards (doc) VALUES (?)", toJson(card))
-      for (const parent of card.parents) this.db.run("INSERT INTO links VALUES (?, ?)", this.card(parent).id, card.id)
-      return this.promote(card)
-    })
-  }
-
-  comment(id: string, body: string, now: number): void {
-    this.db.run(
-      "INSERT INTO comments VALUES (?, ?)",
-      this.card(id).id,
-      toJson({ body, created_at: now } satisfies Comment),
+  /** All or none. In place of a card whose idempotency key is taken, gives the card that has it. */
+  create(cards: ReadonlyArray<KeyedCard>, now: number): Array<Card> {
+    const ids = new Map<string | undefined, string>()
+    return this.db.transaction(() =>
+      cards.map(({ key, fields }) => {
+        const parents = [...new Set(fields.parents.map((parent) => ids.get(parent) ?? parent))]
+        const card = this.withKey(fields.idempotency_key) ?? this.insert({ ...fields, parents }, now)
+        ids.set(key, card.id)
+        return card
+      }),
     )
   }
 
-  /** A change by hand. It takes a running card from its run, whose report will then be ignored. */
-  change(id: string, event: Extract<CardEvent, { _tag: "Blocked" | "Unblocked" | "Archived" }>, now: number): Card {
-    return this.db.transaction(() => {
+  comment(id: string, body: string, now: number): void {
+    const comment: Comment = { body, created_at: now }
+    this.db.run("INSERT INTO comments VALUES (?, ?)", this.card(id).id, toJson(comment))
+  }
+
+  /** All or none. It takes a card from its run, whose report will then count only as spending. */
+  change(ids: ReadonlyArray<string>, event: ChangeByHand, now: number): Array<Card> {
+    const changeOne = (id: string): Card => {
       const card = this.card(id)
       const next = this.apply(card, event)
       if (!next)
@@ -127,79 +110,46 @@ export class Board {
           ended_at: now,
           report: { outcome: "stopped", text: `The card was ${next.status}.` },
         })
-      return this.promote(next)
-    })
+      if (event._tag === "Reopened") this.comment(id, event.reason, now)
+      this.tellChildren(id)
+      return this.heedParents(next)
+    }
+    return this.db.transaction(() => [...new Set(ids)].map(changeOne))
   }
 
-  /** Takes the next ready card of a profile that is neither cooling down nor in `skipped`. */
-  claim(by: Pick<Run, "owner" | "executor">, skipped: ReadonlyArray<string>, now: number): Claim | undefined {
-    return this.db.transaction(() => {
-      const cooling = this.cooldowns().flatMap(({ profile, until }) => (until > now ? profile : []))
-      const sql =
-        "SELECT doc FROM cards WHERE status = 'ready' AND profile NOT IN (SELECT value FROM json_each(?)) ORDER BY priority DESC, seq LIMIT 1"
-      const [ready] = this.db.select(Card, sql, toJson([...skipped, ...cooling]))
-      if (!ready) return undefined
-      const started = { ...by, started_at: now }
-      const id = this.db.run("INSERT INTO runs (card, doc) VALUES (?, ?)", ready.id, toJson(started))
-      const card = this.apply(ready, { _tag: "Claimed", run: id })
-      return card && { card, run: { id, ...started } }
-    })
-  }
-
-  /** Takes over a run whose dispatcher has died. False if another dispatcher was quicker. */
-  adopt({ card, run }: Claim, owner: string): boolean {
-    return this.db.transaction(() => {
-      const isStillOrphaned =
-        this.card(card.id).current_run === run.id && this.runs(card.id).at(-1)?.owner === run.owner
-      if (isStillOrphaned) this.patchRun(run.id, { owner })
-      return isStillOrphaned
-    })
-  }
-
-  /** Fenced: gives `undefined`, and changes nothing, unless the run still holds the card. */
-  finish({ card: { id }, run }: Claim, report: Report, failureLimit: number, now: number): Card | undefined {
-    return this.db.transaction(() => {
-      const card = this.apply(this.card(id), { _tag: "Reported", run: run.id, report, failureLimit })
-      if (!card) return undefined
-      this.patchRun(run.id, { ended_at: now, report })
-      this.updateCooldown(profileOf(card), report, now)
-      const children = this.db.select(
-        Card,
-        "SELECT doc FROM links JOIN cards ON id = child WHERE parent = ? AND status = 'todo'",
-        id,
-      )
-      for (const child of children) this.promote(child)
-      return card
-    })
-  }
-
-  private updateCooldown(profile: string, report: Report, now: number): void {
-    const last = this.cooldowns().find((each) => each.profile === profile)
-    // Any other answer ends the streak, but a wait that the provider asked for still stands.
-    const next =
-      report.outcome === "requeued"
-        ? coolDown(profile, last, report, now)
-        : last && last.until > now
-          ? { ...last, since: now, rounds: 0 }
-          : undefined
-    if (report.outcome === "stopped") return
-    if (next) this.db.run("REPLACE INTO cooldowns VALUES (?, ?)", profile, toJson(next))
-    else if (last) this.db.run("DELETE FROM cooldowns WHERE profile = ?", profile)
-  }
-
-  private apply(card: Card, event: CardEvent): Card | undefined {
+  apply(card: Card, event: CardEvent): Card | undefined {
     const next = advance(card, event)
-    if (next) this.db.run("UPDATE cards SET doc = ? WHERE id = ?", toJson(next), card.id)
-    return next
+    return next && this.save(next)
+  }
+
+  save(card: Card): Card {
+    this.db.run("UPDATE cards SET doc = ? WHERE id = ?", toJson(card), card.id)
+    return card
   }
 
   /** A parent that was archived after it was done still counts. */
-  private promote(card: Card): Card {
-    const isUnblocked = card.parents.every((parent) => this.card(parent).result !== null)
-    return (isUnblocked && this.apply(card, { _tag: "ParentsDone" })) || card
+  heedParents(card: Card): Card {
+    const areDone = card.parents.every((parent) => this.card(parent).result !== null)
+    return this.apply(card, { _tag: "ParentsChanged", areDone }) ?? card
   }
 
-  private patchRun(id: number, fields: Partial<Run>): void {
+  tellChildren(parent: string): void {
+    const sql = "SELECT doc FROM links CROSS JOIN cards ON id = child WHERE parent = ? AND status IN ('todo', 'ready')"
+    for (const child of this.db.select(Card, sql, parent)) this.heedParents(child)
+  }
+
+  patchRun(id: number, fields: Partial<Run>): void {
     this.db.run("UPDATE runs SET doc = json_patch(doc, ?) WHERE id = ?", toJson(fields), id)
+  }
+
+  private withKey(key: string | null): Card | undefined {
+    return key === null ? undefined : this.db.select(Card, "SELECT doc FROM cards WHERE idempotency_key = ?", key)[0]
+  }
+
+  private insert(fields: NewCard, now: number): Card {
+    const card = freshCard(`t_${randomHex(12)}`, fields, now)
+    this.db.run("INSERT INTO cards (doc) VALUES (?)", toJson(card))
+    for (const parent of card.parents) this.db.run("INSERT INTO links VALUES (?, ?)", this.card(parent).id, card.id)
+    return this.heedParents(card)
   }
 }

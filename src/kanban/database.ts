@@ -7,8 +7,6 @@ import { Refused } from "../domain/errors.ts"
 import { messageOf } from "../domain/failure.ts"
 import { randomHex } from "../domain/random.ts"
 import { makePrivateFolder } from "../host/files.ts"
-import type { Home } from "../host/home.ts"
-import { storePath } from "../host/home.ts"
 
 type Parameter = string | number
 
@@ -18,7 +16,7 @@ export interface Database {
   readonly select: <A, I>(schema: Schema.Schema<A, I>, sql: string, ...parameters: Array<Parameter>) => Array<A>
   /** Gives the id of the row that it inserted. */
   readonly run: (sql: string, ...parameters: Array<Parameter>) => number
-  /** Holds the write lock from the start, so that what `work` read is still true when it writes. */
+  /** Holds the write lock from the start, so that what `work` read is still true when it writes. One may be inside another. */
   readonly transaction: <A>(work: () => A) => A
 }
 
@@ -39,13 +37,20 @@ const MIGRATIONS = [
    CREATE INDEX comments_of_card ON comments (card);
    CREATE TABLE cooldowns (profile TEXT PRIMARY KEY, doc TEXT NOT NULL);
    CREATE TABLE board (id TEXT NOT NULL);`,
+
+  `UPDATE cards SET doc = json_insert(doc,
+     '$.base', NULL, '$.set', json('[]'), '$.losses', 0, '$.start', NULL,
+     '$.is_behind', json('false'), '$.landed', NULL,
+     '$.tokens', (SELECT coalesce(sum(runs.doc ->> '$.report.tokens'), 0) FROM runs WHERE card = cards.id));
+   UPDATE cards SET doc = json_insert(doc, '$.cost_usd', iif(doc ->> 'tokens' > 0, NULL, 0));
+   CREATE INDEX cards_claimed ON cards (doc ->> 'current_run') WHERE doc ->> 'current_run' IS NOT NULL;
+   CREATE TABLE spend (doc TEXT NOT NULL);
+   INSERT INTO spend SELECT json_object(
+     'tokens', coalesce(sum(doc ->> '$.report.tokens'), 0), 'priced_usd', 0,
+     'unpriced_runs', count(*) FILTER (WHERE doc ->> '$.report.tokens' > 0), 'unreported_runs', 0) FROM runs;`,
 ]
 
 const BUSY_MS = 30_000
-
-/** One board serves all the profiles of a home. */
-export const kanbanPath = ({ root }: Home, ...parts: ReadonlyArray<string>): string =>
-  storePath({ root, path: root }, "kanban", ...parts)
 
 export const onBoard = <A>(operation: () => A): Effect.Effect<A, Refused> =>
   Effect.try({
@@ -75,7 +80,7 @@ const wrap = (sqlite: Libsql.Database): Database => {
       return rows.map((row) => validate(row))
     },
     run: (sql, ...parameters) => Number(prepared(sql).run(parameters).lastInsertRowid),
-    transaction: (work) => sqlite.transaction(work).immediate(),
+    transaction: (work) => (sqlite.inTransaction ? work() : sqlite.transaction(work).immediate()),
   }
 }
 
@@ -92,9 +97,11 @@ const migrate = (sqlite: Libsql.Database, database: Database): void => {
   })
 }
 
-export const openDatabase = Effect.fnUntraced(function* (home: Home): Effect.fn.Return<Database, Refused, Scope.Scope> {
+export const openDatabase = Effect.fnUntraced(function* (
+  folder: string,
+): Effect.fn.Return<Database, Refused, Scope.Scope> {
   const sqlite = yield* Effect.acquireRelease(
-    onBoard(() => new Libsql(join(makePrivateFolder(kanbanPath(home)), "board.db"))),
+    onBoard(() => new Libsql(join(makePrivateFolder(folder), "board.db"))),
     // libsql leaves the log unmerged on closing, and a copy of board.db alone would then be empty.
     (open) => Effect.ignore(onBoard(() => [open.exec("PRAGMA wal_checkpoint(PASSIVE)"), open.close()])),
   )

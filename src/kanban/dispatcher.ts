@@ -4,22 +4,31 @@ import * as Fiber from "effect/Fiber"
 import { Cancellation } from "../domain/cancellation.ts"
 import type { Refused } from "../domain/errors.ts"
 import { EXIT } from "../domain/failure.ts"
-import type { Home } from "../host/home.ts"
-import { isAlive } from "../host/owner.ts"
 import { attemptOf, type Executor } from "./attempt.ts"
-import type { Board, Claim } from "./board.ts"
-import type { Card, Report } from "./card.ts"
+import type { AttemptReport, Card } from "./card.ts"
+import type { Claim, Skipped } from "./claims.ts"
 import { onBoard } from "./database.ts"
+import type { OpenBoard } from "./open-board.ts"
+import { logPath } from "./paths.ts"
+import { type Budget, isSpent } from "./spend.ts"
 
 export interface DispatchOptions {
-  readonly home: Home
   readonly owner: string
   readonly jobs: number
   readonly untilIdle: boolean
   readonly failureLimit: number
   readonly patienceMs: number
+  readonly budget: Budget
   /** Told of each card that starts or ends. */
-  readonly onChange: (card: Card) => void
+  readonly onChange: (card: Card) => Effect.Effect<void>
+  /** Told why a host would not take a card. */
+  readonly onDeclined: (reason: string) => void
+}
+
+/** How a dispatcher ended, and why, where the cards don't show it. */
+export interface DispatchExit {
+  readonly code: number
+  readonly reason?: string
 }
 
 interface Active {
@@ -30,77 +39,102 @@ interface Active {
 /** How soon a change made by another process is seen. */
 const POLL_MS = 250
 
-/** Runs the board's cards until a signal comes or, with `untilIdle`, none is left to run. Gives the exit code. */
+const onBoardNow = <A>(operation: (now: number) => A): Effect.Effect<A, Refused> =>
+  Effect.flatMap(Clock.currentTimeMillis, (now) => onBoard(() => operation(now)))
+
+/** Runs the board's cards until a signal comes, it can run no more of them or, with `untilIdle`, none is left. */
 export const dispatch = Effect.fnUntraced(function* (
-  board: Board,
+  { board, claims, name, folder }: OpenBoard,
   executor: Executor,
-  { home, owner, jobs, untilIdle, failureLimit, patienceMs, onChange }: DispatchOptions,
-): Effect.fn.Return<number, Refused, Cancellation> {
+  { owner, jobs, untilIdle, failureLimit, patienceMs, budget, onChange, onDeclined }: DispatchOptions,
+): Effect.fn.Return<DispatchExit, Refused, Cancellation> {
   const cancellation = yield* Cancellation
   const startedAt = yield* Clock.currentTimeMillis
   const active = new Map<number, Active>()
+  /** Why this host can't meet a card's needs. */
+  const unmet = new Map<string, string>()
   const wake = yield* Effect.makeLatch()
+  let lastServedAt = startedAt
+  const isOverBudget = (): boolean => isSpent(budget, board.spend())
 
-  const finish = (claim: Claim, report: Report): Effect.Effect<void, Refused> =>
-    Effect.map(
-      Effect.flatMap(Clock.currentTimeMillis, (now) => onBoard(() => board.finish(claim, report, failureLimit, now))),
-      (card) => card && onChange(card),
+  const finish = Effect.fnUntraced(function* (claim: Claim, report: AttemptReport) {
+    const card = yield* onBoardNow((now) => claims.finish(claim, report, failureLimit, now))
+    if (report.outcome !== "declined") {
+      lastServedAt = yield* Clock.currentTimeMillis
+      if (card) yield* onChange(card)
+    } else if (executor.isRemote) onDeclined(report.text)
+    else if (card) unmet.set(claim.needs, report.text)
+  })
+
+  /** An attempt that may not begin waits, until the loop stops it. */
+  const begin = (claim: Claim): Effect.Effect<void> =>
+    onBoard(() => (isOverBudget() ? undefined : claims.begin(claim))).pipe(
+      Effect.flatMap((card) => (card ? onChange(card) : Effect.never)),
+      Effect.orDie,
     )
 
   const launch = Effect.fnUntraced(function* (claim: Claim) {
-    const [attempt, stop] = [yield* onBoard(() => attemptOf(board, claim)), yield* Effect.makeLatch()]
+    const [attempt, stop] = [yield* onBoard(() => attemptOf(board, name, claim, budget)), yield* Effect.makeLatch()]
+    const control = { begin: begin(claim), stop: stop.await, log: logPath(folder, attempt.id, attempt.run) }
     const fiber = yield* Effect.fork(
-      Effect.flatMap(executor.execute(attempt, stop.await), (report) => finish(claim, report)),
+      Effect.flatMap(executor.execute(attempt, control), (report) => finish(claim, report)),
     )
     fiber.addObserver(() => wake.unsafeOpen())
     active.set(claim.run.id, { stop, fiber })
-    onChange(claim.card)
   })
 
-  /** Collects ended attempts, stops those whose card was taken from them, and sees to the cards of dead dispatchers. */
-  const reconcile = Effect.gen(function* () {
-    const running = yield* onBoard(() => board.running())
+  /** Collects ended attempts, stops those that may not go on, and sees to the cards of dead dispatchers. */
+  const reconcile = Effect.fnUntraced(function* (now: number) {
+    const [held, isBroke] = yield* onBoard(() => [claims.all(), isOverBudget()] as const)
+    if (held.some(({ card }) => card.status === "running")) lastServedAt = now
     for (const [id, { stop, fiber }] of active) {
-      if (!running.some(({ run }) => run.id === id)) yield* stop.open
+      const card = held.find(({ run }) => run.id === id)?.card
+      if (!card || (isBroke && card.status === "ready")) yield* stop.open
       if (fiber.unsafePoll() && active.delete(id)) yield* Fiber.join(fiber)
     }
-    for (const claim of running.filter(({ run }) => run.owner !== owner && !isAlive(home, run.owner))) {
-      if (!executor.isDurable || claim.run.executor !== executor.name)
-        yield* finish(claim, { outcome: "stopped", text: "Its dispatcher died." })
-      else if (yield* onBoard(() => board.adopt(claim, owner))) yield* launch(claim)
+    const orphans = held.every(({ run }) => run.owner === owner) ? [] : yield* onBoard(() => claims.orphans())
+    for (const claim of orphans) {
+      if (!(yield* onBoard(() => claims.adopt(claim, owner)))) continue
+      if (executor.isRemote && claim.run.executor === executor.name) yield* launch(claim)
+      else yield* finish(claim, { outcome: "stopped", text: "Its dispatcher died." })
     }
   })
 
-  /** The exit code, once no card is running and none is worth waiting for. */
-  const verdict = (exhausted: ReadonlyArray<string>): number | undefined => {
-    const open = board.census().filter(({ status }) => status !== "done" && status !== "archived")
-    if (
-      open.some(({ status, profile }) => status === "running" || (status === "ready" && !exhausted.includes(profile)))
-    )
-      return undefined
-    if (open.some(({ status }) => status === "ready")) return EXIT.requeue
-    return open.length === 0 ? EXIT.done : EXIT.failed
+  /** With no attempt of its own under way: how the dispatcher ends, unless there is something to wait for. */
+  const exitWhenIdle = (skipped: Skipped): DispatchExit | undefined => {
+    const { todo, ready, blocked } = board.census()
+    if (ready > 0 && isOverBudget()) return { code: EXIT.failed, reason: "The budget is spent." }
+    if (claims.next(skipped) || (untilIdle && claims.all().length > 0)) return undefined
+    if (ready > 0 && unmet.size > 0) return { code: EXIT.failed, reason: [...new Set(unmet.values())].join(" ") }
+    if (!untilIdle) return undefined
+    return { code: ready > 0 ? EXIT.requeue : todo + blocked > 0 ? EXIT.failed : EXIT.done }
   }
 
   const loop = Effect.gen(function* () {
     while (!cancellation.reason()) {
       wake.unsafeClose()
-      yield* reconcile
-      const [now, cooldowns] = [yield* Clock.currentTimeMillis, yield* onBoard(() => board.cooldowns())]
-      const exhausted = cooldowns.flatMap(({ profile, since, rounds }) =>
+      const now = yield* Clock.currentTimeMillis
+      yield* reconcile(now)
+      const cooldowns = yield* onBoard(() => board.cooldowns())
+      const profiles = cooldowns.flatMap(({ profile, since, rounds }) =>
         untilIdle && rounds > 0 && now - Math.max(since, startedAt) >= patienceMs ? profile : [],
       )
+      const skipped = { profiles, needs: [...unmet.keys()] }
       while (active.size < jobs) {
-        const claim = yield* onBoard(() => board.claim({ owner, executor: executor.name }, exhausted, now))
+        const by = { owner, executor: executor.name }
+        const claim = yield* onBoard(() => (isOverBudget() ? undefined : claims.take(by, skipped, now)))
         if (!claim) break
         yield* launch(claim)
       }
-      const code = untilIdle && active.size === 0 ? yield* onBoard(() => verdict(exhausted)) : undefined
-      if (code !== undefined) return code
+      const exit = active.size === 0 ? yield* onBoard(() => board.atOneMoment(() => exitWhenIdle(skipped))) : undefined
+      if (exit) return exit
+      if (active.size === 0) lastServedAt = now
+      else if (untilIdle && executor.isRemote && now - lastServedAt >= patienceMs)
+        return { code: EXIT.failed, reason: "No host took a card within kanban.patience_seconds." }
       const pause = Math.min(POLL_MS, ...cooldowns.flatMap(({ until }) => (until > now ? until - now : [])))
       yield* Effect.raceAll([wake.await, Effect.sleep(pause), Effect.ignore(cancellation.awaited)])
     }
-    return EXIT.interrupted
+    return { code: EXIT.interrupted }
   })
 
   const stopAll = Effect.suspend(() =>

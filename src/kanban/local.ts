@@ -1,133 +1,138 @@
 import * as fs from "node:fs"
 import { hostname } from "node:os"
-import { dirname } from "node:path"
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import * as Schema from "effect/Schema"
-import type { SystemError } from "../domain/errors.ts"
-import { systemError, trying } from "../domain/errors.ts"
-import { EXIT } from "../domain/failure.ts"
-import { parseJson } from "../domain/json.ts"
-import { lastCodePoints, oneLine } from "../domain/text.ts"
-import { ResultEvent } from "../domain/wire.ts"
+import * as Either from "effect/Either"
+import type { Settings } from "../config/settings.ts"
+import { type SystemError, systemError, trying } from "../domain/errors.ts"
+import { toJson } from "../domain/json.ts"
 import { makePrivateFolder } from "../host/files.ts"
-import type { Home } from "../host/home.ts"
+import type { Env } from "../host/host.ts"
 import { Processes } from "../host/processes.ts"
 import { withoutGitLocation } from "../workspace/git.ts"
-import type { Attempt, Executor } from "./attempt.ts"
-import type { Report } from "./card.ts"
-import { kanbanPath } from "./database.ts"
+import type { Attempt, AttemptControl, Executor } from "./attempt.ts"
+import type { AttemptReport } from "./card.ts"
+import { type CardSettings, loadCardSettings, profileFor } from "./card-settings.ts"
+import { checkFitness, type Needs } from "./fitness.ts"
 import { oneAtATime } from "./one-at-a-time.ts"
-import { openCardWorkspace } from "./workspace.ts"
+import { scratchFolder } from "./paths.ts"
+import { placeOf, repositoryOf, withoutCredentials } from "./place.ts"
+import { runWorker, type WorkerExit, type WorkerLaunch } from "./worker.ts"
 
-/** Time for a worker to end its own tools and write its result. */
-const GRACE_MS = 5000
-
-const isResult = Schema.is(ResultEvent)
-
-export const logPath = (home: Home, card: string, run: number): string => kanbanPath(home, "logs", card, `${run}.jsonl`)
-
-const outcomeOf = ({ exit_code, failure }: ResultEvent, wasStopped: boolean): Report["outcome"] => {
-  if (exit_code === EXIT.done) return "done"
-  if (exit_code === EXIT.requeue) return "requeued"
-  if (exit_code === EXIT.interrupted && wasStopped) return "stopped"
-  return failure?.type === "InitFailed" || failure?.reason === "gave_up" ? "blocked" : "failed"
+export interface LocalOptions {
+  /** The dispatcher's or the host's own. */
+  readonly settings: Settings
+  readonly owner: string
+  /** Whether other hosts may succeed where this one's profiles, key or sandbox won't do. */
+  readonly hasPeers: boolean
 }
 
-/** A worker's last line is all that it reports. */
-const readReport = (log: string, status: string, wasStopped: boolean): Report => {
-  const stream = fs.readFileSync(log)
-  const result = parseJson(stream.toString("utf8", stream.lastIndexOf("\n", -2) + 1))
-  if (!isResult(result)) {
-    const lastWords = oneLine(lastCodePoints(fs.readFileSync(`${log}.err`, "utf8"), 300), 300)
-    return {
-      outcome: wasStopped ? "stopped" : "failed",
-      text: `The worker ended (${status}) without a result. ${lastWords}`.trim(),
-    }
-  }
-  const { exit_code, session_id, failure, tokens } = result
-  const text = result.error ?? result.text
-  return {
-    outcome: outcomeOf(result, wasStopped),
-    text,
-    exit_code,
-    retry_after_ms: failure?.retry_after_ms,
-    session_id,
-    tokens: tokens.total,
-  }
-}
+/** A card's settings, or the report of a host that won't run it. */
+type Admission = Either.Either<CardSettings, AttemptReport>
 
-const workerArgs = ({ assignee, verify, max_runtime_seconds }: Attempt): Array<string> => [
-  ...["chat", "--query-file", "-", "--format", "stream-json", "--source", "kanban"],
-  ...(assignee === null ? [] : [`--profile=${assignee}`]),
-  ...(verify === null ? [] : [`--verify=${verify}`]),
-  ...(max_runtime_seconds === null ? [] : [`--run-budget=${max_runtime_seconds}`]),
-]
+/** How long an admission stands, and so how soon a mended config is seen. */
+const ADMISSION_MS = 10_000
+/** The same, once a worker has shown that it can't start here. */
+const REFUSAL_MS = 60_000
+const FAULTS_OF_A_HOST: ReadonlyArray<string> = ["credentials", "auth", "sandbox"]
 
-const runWorker = Effect.fnUntraced(function* (
-  home: Home,
-  attempt: Attempt,
-  cwd: string,
-  stop: Effect.Effect<void>,
-): Effect.fn.Return<Report, SystemError, Processes> {
-  const { spawn } = yield* Processes
-  const log = logPath(home, attempt.id, attempt.run)
-  const env = {
-    ...withoutGitLocation(process.env),
-    HERMES_HOME: home.path,
-    HERMES_KANBAN_TASK: attempt.id,
+const declined = (why: string): AttemptReport => ({ outcome: "declined", text: `${hostname()} can't run it: ${why}` })
+
+const unstarted = (outcome: AttemptReport["outcome"], text: string): AttemptReport => ({ outcome, text, tokens: 0 })
+
+/** Runs attempts on this machine: admits each, opens its workspace, runs its worker and delivers its work. */
+export const localExecutor = Effect.fnUntraced(function* ({
+  settings,
+  owner,
+  hasPeers,
+}: LocalOptions): Effect.fn.Return<Executor, never, Processes> {
+  const processes = yield* Processes
+  const { home, host } = settings
+  const admissions = new Map<string, { readonly admission: Admission; readonly until: number }>()
+  const workerEnv: Env = {
+    ...withoutGitLocation(host.env),
+    HERMES_HOME: home.root,
     HERMES_KANBAN_DB: undefined,
+    HERMES_KANBAN_REDIS: undefined,
+    HERMES_KANBAN_START: undefined,
   }
-  const launch = { command: process.execPath, args: [process.argv[1] ?? "", ...workerArgs(attempt)], cwd, env }
-  const worker = yield* Effect.acquireUseRelease(
-    trying(systemError, () => {
-      makePrivateFolder(dirname(log))
-      return [log, `${log}.err`].map((path) => fs.openSync(path, "w", 0o600))
-    }),
-    (files) => spawn(launch, ["pipe", ...files]),
-    (files) => Effect.sync(() => files.map((file) => fs.closeSync(file))),
-  )
-  worker.process.stdin?.end(attempt.query)
-  // The worker keeps its own time budget; this is for one that has hung.
-  const overtime =
-    attempt.max_runtime_seconds === null ? Effect.never : Effect.sleep(attempt.max_runtime_seconds * 1000 + GRACE_MS)
-  const cause = yield* Effect.raceAll([
-    Effect.as(worker.exited, "exit"),
-    Effect.as(stop, "stop"),
-    Effect.as(overtime, "overtime"),
-  ])
-  if (cause !== "exit") {
-    // The worker alone, at first: it passes the signal on, and a second TERM would cut its tools' clean-up short.
-    worker.process.kill("SIGTERM")
-    yield* Effect.timeoutOption(worker.exited, GRACE_MS)
-    yield* worker.terminate(0)
-  }
-  const { code, signal } = yield* worker.exited
-  return yield* trying(systemError, () => readReport(log, signal ?? `exit ${code}`, cause === "stop"))
-})
 
-/** Runs each attempt as a child process, which ends with this one, however this one ends. */
-export const localExecutor = (home: Home): Effect.Effect<Executor, never, Processes> =>
-  Effect.map(Processes, (processes) => ({
+  const remember = (key: string, admission: Admission, ms: number): Effect.Effect<Admission> =>
+    Effect.map(Clock.currentTimeMillis, (now) => {
+      admissions.set(key, { admission, until: now + ms })
+      return admission
+    })
+
+  const admit = (attempt: Attempt, needs: Needs): Effect.Effect<Admission, never, Processes> =>
+    loadCardSettings(settings, attempt).pipe(
+      Effect.mapError(({ message }) => (hasPeers ? declined(message) : unstarted("blocked", message))),
+      Effect.tap((card) => Effect.mapError(checkFitness(card, needs), ({ message }) => declined(card.mask(message)))),
+      Effect.either,
+    )
+
+  const work = Effect.fnUntraced(function* (
+    attempt: Attempt,
+    card: CardSettings,
+    control: AttemptControl,
+  ): Effect.fn.Return<WorkerExit | undefined, SystemError, Processes> {
+    const place = placeOf(attempt.workspace)
+    const launch: Omit<WorkerLaunch, "cwd"> = {
+      env: { ...workerEnv, HERMES_KANBAN_TASK: attempt.id },
+      profile: profileFor(home, attempt),
+      query: attempt.query,
+      set: attempt.set,
+    }
+    if (place.kind === "git" || place.kind === "worktree") {
+      const { workInRepository } = yield* Effect.promise(() => import("./git/work.ts"))
+      return yield* workInRepository({ attempt, place, card, owner }, launch, control)
+    }
+    if (place.kind === "dir" && !fs.existsSync(place.path))
+      return yield* systemError(`there is no folder ${place.path}`)
+    const cwd =
+      place.kind === "dir"
+        ? place.path
+        : yield* trying(systemError, () => makePrivateFolder(scratchFolder(home, attempt.id)))
+    const { report, result } = yield* runWorker(attempt, { ...launch, cwd }, control)
+    return { result, report: { ...report, workspace_path: cwd } }
+  })
+
+  const execute = Effect.fnUntraced(function* (
+    attempt: Attempt,
+    control: AttemptControl,
+  ): Effect.fn.Return<AttemptReport, never, Processes> {
+    const needs = { git: repositoryOf(attempt.workspace) !== undefined, prices: attempt.budget === "cost" }
+    const key = toJson([attempt.assignee, attempt.set, needs])
+    const known = admissions.get(key)
+    const admission =
+      known && known.until > (yield* Clock.currentTimeMillis)
+        ? known.admission
+        : yield* remember(key, yield* admit(attempt, needs), ADMISSION_MS)
+    if (Either.isLeft(admission)) return admission.left
+    const card = admission.right
+    if (!(yield* Effect.raceFirst(Effect.as(control.begin, true), Effect.as(control.stop, false))))
+      return { outcome: "declined", text: "The attempt was not begun." }
+
+    const exit = yield* Effect.either(work(attempt, card, control))
+    // A remote may be back soon; a folder or a repository that isn't there needs a person.
+    const setback = attempt.workspace.startsWith("git:") ? "failed" : "blocked"
+    if (Either.isLeft(exit))
+      return unstarted(setback, `The workspace failed: ${card.mask(withoutCredentials(exit.left.message))}`)
+    if (!exit.right) return unstarted("stopped", "The attempt was stopped.")
+    const { report, result } = exit.right
+    if (!hasPeers || result?.failure?.type !== "InitFailed" || !FAULTS_OF_A_HOST.includes(result.failure.reason))
+      return { ...report, text: card.mask(report.text) }
+    yield* remember(key, Either.left(declined(report.text)), REFUSAL_MS)
+    return declined(report.text)
+  })
+
+  return {
     name: "local",
-    isDurable: false,
-    execute: oneAtATime((attempt, stop) => {
-      const unlessStopped = <A, E, R>(work: Effect.Effect<A, E, R>): Effect.Effect<A | undefined, E, R> =>
-        Effect.raceFirst(work, Effect.as(stop, undefined))
-      // A remote may be back soon; a folder or a repository that isn't there needs a person.
-      const outcome = attempt.workspace.startsWith("git:") ? "failed" : "blocked"
-      return Effect.gen(function* () {
-        const stopped: Report = { outcome: "stopped", text: "The attempt was stopped." }
-        const workspace = yield* unlessStopped(openCardWorkspace(home, attempt))
-        if (!workspace) return stopped
-        const report = yield* runWorker(home, attempt, workspace.path, stop)
-        const branch = report.outcome === "stopped" ? undefined : yield* workspace.handBack
-        return { ...report, workspace_path: workspace.path, branch }
-      }).pipe(
-        Effect.catchAll(({ message }) =>
-          Effect.succeed<Report>({ outcome, text: `The workspace failed: ${message.replace(/\/\/[^/\s]*@/g, "//")}` }),
-        ),
+    isRemote: false,
+    execute: oneAtATime((attempt, control) =>
+      execute(attempt, control).pipe(
         Effect.map((report) => ({ ...report, host: hostname() })),
         Effect.provideService(Processes, processes),
-      )
-    }),
-  }))
+      ),
+    ),
+  }
+})

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import type { Executor } from "./attempt.ts"
 
-interface Turn {
+interface Holder {
   readonly superseded: Effect.Latch
   readonly ended: Effect.Latch
 }
@@ -11,18 +11,20 @@ interface Turn {
  * lost job is sent again. The new one then stops the old one, and waits for it.
  */
 export const oneAtATime = (execute: Executor["execute"]): Executor["execute"] => {
-  const latest = new Map<string, Turn>()
-  return (attempt, stop) =>
+  const latest = new Map<string, Holder>()
+  return (attempt, control) =>
     Effect.suspend(() => {
       const earlier = latest.get(attempt.id)
-      const turn: Turn = { superseded: Effect.unsafeMakeLatch(), ended: Effect.unsafeMakeLatch() }
-      latest.set(attempt.id, turn)
+      const holder: Holder = { superseded: Effect.unsafeMakeLatch(), ended: Effect.unsafeMakeLatch() }
+      latest.set(attempt.id, holder)
       const leave = Effect.sync(() => {
-        if (latest.get(attempt.id) === turn) latest.delete(attempt.id)
-        turn.ended.unsafeOpen()
+        if (latest.get(attempt.id) === holder) latest.delete(attempt.id)
+        holder.ended.unsafeOpen()
       })
       return (earlier ? Effect.zipRight(earlier.superseded.open, earlier.ended.await) : Effect.void).pipe(
-        Effect.zipRight(execute(attempt, Effect.raceFirst(stop, turn.superseded.await))),
+        Effect.zipRight(
+          execute(attempt, { ...control, stop: Effect.raceFirst(control.stop, holder.superseded.await) }),
+        ),
         Effect.ensuring(leave),
       )
     })

@@ -3,6 +3,8 @@ import { formatTime, type Paint, type Style } from "../sinks/style.ts"
 import type { Board, Run } from "./board.ts"
 import { type Card, STATUSES } from "./card.ts"
 import { type Cooldown, profileOf } from "./cooldown.ts"
+import { repositoryOf, withoutCredentials } from "./place.ts"
+import { totalCost } from "./spend.ts"
 
 /** A card as `--json` prints it. */
 export type ShownCard = Card & { readonly next_try_at: number | null }
@@ -14,8 +16,13 @@ export const withNextTry = (card: Card, cooldowns: ReadonlyArray<Cooldown>, now:
 }
 
 /** What a person wants to know beyond the status. */
-export const remarkOn = ({ status, requeues, reason, next_try_at }: ShownCard, now: number): string =>
+export const remarkOn = (
+  { status, requeues, reason, next_try_at, current_run, landed }: ShownCard,
+  now: number,
+): string =>
   [
+    landed !== null && "landed",
+    status === "ready" && current_run !== null && "waiting for a host",
     status === "ready" && requeues > 0 && `requeued ${requeues}×`,
     next_try_at !== null && `next try in ${formatDuration(next_try_at - now)}`,
     (status === "ready" || status === "blocked") && reason,
@@ -23,23 +30,69 @@ export const remarkOn = ({ status, requeues, reason, next_try_at }: ShownCard, n
     .filter(Boolean)
     .join(", ")
 
-export const shownRun = ({ report, owner: _, ...run }: Run): Record<string, unknown> => ({
-  ...run,
-  outcome: "running",
-  ...report,
-})
+const formatCost = (usd: number | null | undefined): string => (usd ? `$${usd.toFixed(4)}` : "")
+
+const formatSpend = (tokens: number | undefined, usd: number | null | undefined): string =>
+  [tokens && plural(tokens, "token"), formatCost(usd)].filter(Boolean).join(", ")
+
+/** The repository, the branch and the cost, each empty where the card has none. */
+export const factsOf = ({ workspace, branch, cost_usd }: Card): [string, string, string] => [
+  repositoryOf(workspace)?.split(/[/:]/).slice(-2).join("/") ?? "",
+  branch ?? "",
+  formatCost(cost_usd),
+]
+
+export const headlineOf = (card: Card): string => {
+  const facts = factsOf(card).filter(Boolean).join(", ")
+  return facts ? `${oneLine(card.title, 60)} (${facts})` : card.title
+}
+
+export const summaryOf = (board: Board): string => {
+  const [census, spend] = [board.census(), board.spend()]
+  const counts = STATUSES.flatMap((status) => (census[status] > 0 ? `${census[status]} ${status}` : []))
+  const caveats = [
+    spend.unpriced_runs > 0 && `${plural(spend.unpriced_runs, "attempt")} had no known price`,
+    spend.unreported_runs > 0 && `${plural(spend.unreported_runs, "attempt")} ended without reporting any use`,
+  ].filter(Boolean)
+  const spent = formatSpend(spend.tokens, totalCost(spend)) || "nothing spent"
+  return `${counts.join(", ") || "No cards"}; ${spent}${caveats.length > 0 ? ` (${caveats.join("; ")})` : ""}`
+}
+
+const unreportedOutcome = ({ status }: Card): string => (status === "running" ? "running" : "waiting")
+
+/** A card's runs as `--json` prints them. Their `number` is what `log --run` takes. */
+export const shownRuns = (board: Board, card: Card): Array<Record<string, unknown>> =>
+  board.runs(card.id).map(({ report, owner: _, ...run }, at) => ({
+    ...run,
+    number: at + 1,
+    outcome: unreportedOutcome(card),
+    ...report,
+  }))
 
 export const detailLines = (board: Board, card: ShownCard, now: number): Array<string> => {
   const facts = {
     status: [card.status, remarkOn(card, now)].filter(Boolean).join(": "),
     assignee: card.assignee,
     parents: card.parents.join(", "),
-    workspace: card.workspace_path ?? card.workspace,
+    workspace: withoutCredentials(card.workspace),
+    folder: card.workspace_path,
+    base: card.base,
     branch: card.branch,
     verify: card.verify,
+    set: card.set.join(" "),
+    spent: formatSpend(card.tokens, card.cost_usd),
   }
-  const runLine = ({ id, started_at, report }: Run): string =>
-    `run ${id}  ${formatTime(started_at)}  ${report?.outcome ?? "running"}  ${oneLine(report?.text ?? "", 100)}`.trimEnd()
+  const runLine = ({ started_at, report }: Run, at: number): string =>
+    [
+      `run ${at + 1}`,
+      formatTime(started_at),
+      report?.outcome ?? unreportedOutcome(card),
+      report?.host,
+      formatSpend(report?.tokens, report?.cost_usd),
+      oneLine(report?.text ?? "", 100),
+    ]
+      .filter(Boolean)
+      .join("  ")
   return [
     `${card.id}  ${card.title}`,
     ...Object.entries(facts).flatMap(([name, value]) => (value ? `${name.padEnd(10)} ${value}` : [])),
@@ -68,22 +121,17 @@ export const boardLines = (
   now: number,
 ): Array<string> => {
   const [census, cooldowns] = [board.census(), board.cooldowns()]
-  const countOf = (status: Card["status"]): number =>
-    census.reduce((sum, row) => sum + (row.status === status ? row.cards : 0), 0)
-  const heading = STATUSES.flatMap((status) => (status === "archived" ? [] : `${countOf(status)} ${status}`)).join(
-    " · ",
-  )
   const lines = WATCHED.flatMap((status) =>
     board.cards([status], size.rows).flatMap((card) => {
       const remark = remarkOn(withNextTry(card, cooldowns, now), now)
-      const line = `${paint(STYLES[status], status.padEnd(8))} ${oneLine(`${card.id} ${card.title}`, size.columns - 10)}`
+      const line = `${paint(STYLES[status], status.padEnd(8))} ${oneLine(`${card.id} ${headlineOf(card)}`, size.columns - 10)}`
       return card.reason && remark ? [line, paint("dim", `         ${oneLine(remark, size.columns - 10)}`)] : [line]
     }),
   )
-  const total = WATCHED.reduce((sum, status) => sum + countOf(status), 0)
+  const total = WATCHED.reduce((sum, status) => sum + census[status], 0)
   const room = Math.max(1, size.rows - 3)
   return [
-    paint("bold", heading),
+    paint("bold", summaryOf(board)),
     "",
     ...(lines.length > room ? [...lines.slice(0, room - 1), paint("dim", `… of ${plural(total, "card")}`)] : lines),
   ]

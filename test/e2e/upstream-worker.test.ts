@@ -39,11 +39,9 @@ test("a card is read and completed through upstream's command, and nothing runs 
     DONE,
   ])
   const run = await work()
-  expect([run.ending, run.tools.map(({ is_error }) => is_error), t.has("late")]).toEqual([
-    "0",
-    [false, false, true, false, true],
-    false,
-  ])
+  expect(run.ending).toBe("0")
+  expect(run.tools.map(({ is_error }) => is_error)).toEqual([false, false, true, false, true])
+  expect(t.has("late")).toBe(false)
   expect(calls()).toEqual([
     ["context", "t_1234"],
     ["comment", "--", "t_1234", "-x"],
@@ -54,27 +52,38 @@ test("a card is read and completed through upstream's command, and nothing runs 
 
 test("a card left open after two reminders is unreported", async () => {
   const { t, work } = await setUpWorker([DONE])
-  expect([(await work()).ending, t.requests.length]).toEqual(["1 Partial unreported", 3])
+  expect((await work()).ending).toBe("1 Partial unreported")
+  expect(t.requests).toHaveLength(3)
 })
 
-test("--verify must pass before the card is completed", async () => {
+test("a sub-agent gets no kanban tool, and none starts once the card is closed", async () => {
+  const delegate = call("delegate_task", { goal: "Look around." })
+  const { t, work } = await setUpWorker([delegate, DONE, call("kanban_complete", { summary: "s" }), delegate, DONE])
+  const run = await work(["-t", "+delegation"])
+  expect(t.requests[1].tools.filter((name) => name.startsWith("kanban_"))).toEqual([])
+  expect(run.tools.at(-1).output).toContain("the card is closed")
+})
+
+test("--verify must pass, with the original tests, before the card is completed", async () => {
   const complete = call("kanban_complete", { summary: "s" })
-  const { work, calls } = await setUpWorker([complete, shell("touch ok"), complete, DONE])
-  expect([(await work(["--verify", "test -e ok"])).ending, calls().length]).toEqual(["0", 1])
+  const script = [complete, shell("echo true > a.test.sh"), complete, shell("touch ok"), complete, DONE]
+  const { t, work, calls } = await setUpWorker(script, { "a.test.sh": "test -e ok" })
+  expect((await work(["--verify", "sh a.test.sh"])).ending).toBe("0")
+  expect(t.requests[0].text).toContain("Before the work, this check failed")
+  expect(calls()).toHaveLength(1)
 })
 
 test("a worker that has lost its claim runs no tool", async () => {
   const { t, work } = await setUpWorker([shell("touch ran"), DONE], { "../bin/refuse-heartbeat": "" })
   await work()
-  expect([t.has("ran"), t.requests[1].results[0]]).toEqual([false, expect.stringContaining("closed")])
+  expect(t.has("ran")).toBe(false)
+  expect(t.requests[1].results[0]).toContain("closed")
 })
 
 test("without upstream's command the worker does not start", async () => {
   const run = await (await setUp([DONE])).chat([], {
     env: { ...WORKER, HERMES_KANBAN_DB: "x", HERMES_UPSTREAM_BIN: "/none/hermes" },
   })
-  expect([run.ending, run.result.error]).toEqual([
-    "1 InitFailed config",
-    expect.stringContaining("HERMES_UPSTREAM_BIN"),
-  ])
+  expect(run.ending).toBe("1 InitFailed config")
+  expect(run.result.error).toContain("HERMES_UPSTREAM_BIN")
 })

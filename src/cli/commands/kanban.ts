@@ -1,6 +1,9 @@
 import type { Group } from "../command.ts"
-import { archive, block, comment, create, list, log, show, unblock } from "./kanban/cards.ts"
+import { archive, block, comment, reopen, unblock } from "./kanban/change.ts"
+import { create } from "./kanban/create.ts"
 import { dispatchCommand, work } from "./kanban/dispatch.ts"
+import { diff, land } from "./kanban/land.ts"
+import { list, log, show, stats } from "./kanban/read.ts"
 import { watch } from "./kanban/watch.ts"
 
 export const kanban: Group = {
@@ -8,11 +11,15 @@ export const kanban: Group = {
   create,
   show,
   log,
+  diff,
+  stats,
   comment,
   block,
   unblock,
+  reopen,
   archive,
   watch,
   dispatch: dispatchCommand,
   work,
+  land,
 }

@@ -10,10 +10,11 @@ export interface CardSession {
   readonly task: string
   readonly cli: UpstreamCli
   /** Passes if the work may be handed in. */
-  readonly checkWork: Effect.Effect<void, ToolError | Failure, TurnServices>
+  readonly checkWork: (summary: string) => Effect.Effect<void, ToolError | Failure, TurnServices>
   /** Runs a command that ends this attempt. */
   readonly close: (command: Effect.Effect<string, SystemError>) => Effect.Effect<string, SystemError>
   readonly sessionId: string
+  readonly tenant: string | undefined
 }
 
 const Text = Schema.String
@@ -47,7 +48,12 @@ const handIn = (
     worker_session_id: card.sessionId,
   })
   const command = card.close(card.cli(verb, [card.task], { ...flags, metadata }))
-  return said(ownCard(card, input.task_id).pipe(Effect.zipRight(card.checkWork), Effect.zipRight(command)))
+  return said(
+    ownCard(card, input.task_id).pipe(
+      Effect.zipRight(card.checkWork([flags.summary, flags.result].filter(Boolean).join("\n\n"))),
+      Effect.zipRight(command),
+    ),
+  )
 }
 
 export const boardTools = (card: CardSession): Array<Tool> => {
@@ -127,7 +133,7 @@ export const boardTools = (card: CardSession): Array<Tool> => {
           skill: skills,
           priority,
           workspace,
-          tenant: process.env.HERMES_TENANT,
+          tenant: card.tenant,
           json: true,
         }
         return said(

@@ -6,7 +6,8 @@ import { Settings } from "../../config/settings.ts"
 import { parseJson } from "../../domain/json.ts"
 import { StoredSession } from "../../session/stored-session.ts"
 import type { Extension } from "../../session/toolkit.ts"
-import { type Tool, ToolError } from "../../tools/tool.ts"
+import type { ToolMiddleware } from "../../tools/tool.ts"
+import { ToolError } from "../../tools/tool.ts"
 import type { Gate } from "../../turn/gates/gate.ts"
 import { makeGatekeeper } from "../../turn/gates/gate.ts"
 import { Workspace } from "../../workspace/workspace.ts"
@@ -54,10 +55,12 @@ export const upstreamWorker: Extension = Effect.fnUntraced(function* (toolkit) {
     task,
     cli,
     sessionId,
-    checkWork: Effect.flatMap(
-      judgeWork({ text: "" }),
-      Either.match({ onLeft: (message) => new ToolError({ message }), onRight: () => Effect.void }),
-    ),
+    tenant: settings.host.env.HERMES_TENANT,
+    checkWork: (text) =>
+      Effect.flatMap(
+        judgeWork({ text }),
+        Either.match({ onLeft: (message) => new ToolError({ message }), onRight: () => Effect.void }),
+      ),
     close: (command) => Effect.zipLeft(command, markClosed),
   }
 
@@ -85,17 +88,17 @@ export const upstreamWorker: Extension = Effect.fnUntraced(function* (toolkit) {
       ),
   }
 
-  const whileOpen = (tool: Tool): Tool => ({
-    ...tool,
-    prepare: (input) =>
-      isClosed
-        ? Either.left(new ToolError({ message: "Not run: the card is closed. Give your final answer now." }))
-        : tool.prepare(input),
-  })
+  const whileOpen: ToolMiddleware = (_, next) =>
+    isClosed ? new ToolError({ message: "Not run: the card is closed. Give your final answer now." }) : next
+  const cardTools = [...boardTools(card), ...(help.includes("request-review") ? reviewTools(card) : [])]
   const tools = [
     ...toolkit.tools.filter(({ name }) => name !== "give_up"),
-    ...boardTools(card),
-    ...(help.includes("request-review") ? reviewTools(card) : []),
+    ...cardTools.map((tool) => ({ ...tool, isParentOnly: true })),
   ]
-  return { ...toolkit, tools: tools.map(whileOpen), gates: [reported, ...toolkit.gates.filter(isAboutAnswer)] }
+  return {
+    ...toolkit,
+    tools,
+    guards: [whileOpen, ...toolkit.guards],
+    gates: [reported, ...toolkit.gates.filter(isAboutAnswer)],
+  }
 })

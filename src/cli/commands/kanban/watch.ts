@@ -6,8 +6,7 @@ import { boardLines } from "../../../kanban/view.ts"
 import { screen, writeOut } from "../../../sinks/stdio.ts"
 import { painter } from "../../../sinks/style.ts"
 import { type Command, defineTask } from "../../command.ts"
-import { profile } from "../../flags.ts"
-import { openBoard } from "./open-board.ts"
+import { boardFlags, boardOf } from "./board-flags.ts"
 
 const REFRESH_MS = 500
 /** The alternate screen, with no cursor and no wrapping; and back. */
@@ -16,13 +15,14 @@ const LEAVE = "\x1b[?7h\x1b[?25h\x1b[?1049l"
 
 export const watch: Command = defineTask({
   summary: "Draw the board live, until Ctrl-C",
-  flags: Options.all({ profile }),
+  flags: Options.all(boardFlags),
   args: Args.none,
   run: Effect.fnUntraced(function* (flags) {
-    const { board } = yield* openBoard(flags.profile)
+    const { board, claims } = yield* boardOf(flags)
     const { isLive, hasColor, columns, rows } = screen()
     if (isLive) yield* Effect.acquireRelease(writeOut(ENTER), () => Effect.ignore(writeOut(LEAVE)))
     for (let drawn = ""; ; yield* Effect.sleep(REFRESH_MS)) {
+      yield* onBoard(() => claims.orphans())
       const lines = yield* onBoard(() =>
         boardLines(board, { columns: columns(), rows: rows() }, painter(hasColor), Date.now()),
       )
