@@ -84,7 +84,8 @@ export class Digest {
   add(event: Readonly<Record<string, unknown>>): void {
     const at = typeof event.timestamp === "number" ? Math.max(event.timestamp, this.end) : this.end
     if (this.start === undefined) [this.start, this.end] = [at, at]
-    // What passes between a good answer and its result is clean-up.
+    // What passes before a check is our own set-up, and between a good answer and its result, our clean-up.
+    if (event.type === "tool_use" && checkNameOf(String(event.tool_call_id))) this.end = at
     if (event.type !== "result" || event.exit_code !== 0) this.passTime(at, event.type === "text")
     this.result = event.type === "result" && isResult(event) ? event : undefined
     if (event.type === "text" && typeof event.text === "string" && this.reply) {
@@ -114,7 +115,7 @@ export class Digest {
     const index = this.open.findIndex(({ key }) => key === keyOf(event))
     const step = (index === -1 ? undefined : this.open.splice(index, 1)[0]?.step) ?? this.addCall(event, at)
     Object.assign(step, { end: at, output: kept(event.output ?? ""), state: event.is_error ? "error" : "ok" })
-    this.count(step, event.duration_ms ?? at - step.start)
+    if (step.kind === "tool") this.count(step, event.duration_ms ?? at - step.start)
     if (event.is_error && event.tool_call_id && this.failedCalls.size < KEPT_FAILED_CALLS)
       this.failedCalls.set(kept(event.tool_call_id), `${step.name} ${step.subject}`)
   }
