@@ -14,7 +14,8 @@ const damage = (path) => fs.readFileSync(path).fill(7, 2000, 200_000)
 
 test("an ordinary run in a new home is served by the build's cache", async () => {
   const t = await setUp([shell("true"), DONE])
-  expect([(await t.chat()).ending, t.has(join(t.hermesHome, "headless/cache"))]).toEqual(["0", false])
+  expect((await t.chat()).ending).toBe("0")
+  expect(t.has(join(t.hermesHome, "headless/cache"))).toBe(false)
 })
 
 test("a cache that is damaged, open to others or unwritable is passed over", async () => {
@@ -30,10 +31,12 @@ test("a cache that is damaged, open to others or unwritable is passed over", asy
   const own = largestIn(folder)
   for (const bytes of [damage(own), Buffer.alloc(2), Buffer.alloc(0)]) {
     fs.writeFileSync(own, bytes)
-    expect([await chat(), fs.readFileSync(own).equals(bytes)]).toEqual(["0", false])
+    expect(await chat()).toBe("0")
+    expect(fs.readFileSync(own).equals(bytes)).toBe(false)
   }
   fs.chmodSync(own, 0o666)
-  expect([await chat(), fs.statSync(own).mode & 0o777]).toEqual(["0", 0o600])
+  expect(await chat()).toBe("0")
+  expect(fs.statSync(own).mode & 0o777).toBe(0o600)
   fs.rmSync(folder, { recursive: true })
   fs.writeFileSync(folder, "")
   expect(await chat()).toBe("0")

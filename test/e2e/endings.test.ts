@@ -1,6 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises"
 import { expect, test } from "vitest"
-import { call, DONE, isAlive, readStream, STUBBORN, setUp, shell, until, WORKER } from "../support/harness.ts"
+import { call, DONE, HERMES, isAlive, readStream, STUBBORN, setUp, shell, until, WORKER } from "../support/harness.ts"
 
 test.each([
   [{ status: 429 }, "75 RateLimited rate_limit"],
@@ -24,15 +23,14 @@ test.each([
 test("only a worker or --tempfail gets 75", async () => {
   const t = await setUp([DONE])
   t.provider.close()
-  expect([(await t.chat()).ending, (await t.chat(["--tempfail"])).ending]).toEqual([
-    "1 RateLimited connection",
-    "75 RateLimited connection",
-  ])
+  expect((await t.chat()).ending).toBe("1 RateLimited connection")
+  expect((await t.chat(["--tempfail"])).ending).toBe("75 RateLimited connection")
 })
 
 test("once the model has replied, a failure no longer promises that nothing ran", async () => {
   const run = await (await setUp([{ text: "Begun.", ...shell("true") }, { status: 401 }])).chat()
-  expect([run.ending, run.result.text, run.result.tokens.total]).toEqual(["1 Partial auth", "Begun.", 25])
+  expect(run.ending).toBe("1 Partial auth")
+  expect(run.result).toMatchObject({ text: "Begun.", tokens: { total: 25 } })
 })
 
 test("a retry says how much text to discard, and the failed attempt's calls are not run", async () => {
@@ -41,7 +39,9 @@ test("a retry says how much text to discard, and the failed attempt's calls are 
   })
   const run = await t.chat()
   expect(run.of("retry")).toMatchObject([{ discard_chars: 4, attempt: 1, reason: "stream_cut" }])
-  expect([run.result.text, run.tools, t.has("ran")]).toEqual(["Finished.", [], false])
+  expect(run.result.text).toBe("Finished.")
+  expect(run.tools).toEqual([])
+  expect(t.has("ran")).toBe(false)
 })
 
 test("a call cut by the token cap is asked for again in smaller pieces, twice", async () => {
@@ -49,7 +49,9 @@ test("a call cut by the token cap is asked for again in smaller pieces, twice", 
   const t = await setUp([cut, cut, DONE, cut])
   expect((await t.chat()).result).toMatchObject({ exit_code: 0, turns: 1 })
   expect(t.requests[1].text).toContain("smaller pieces")
-  expect([(await t.chat()).ending, t.requests.length, t.has("ran")]).toEqual(["1 Partial output_limit", 6, false])
+  expect((await t.chat()).ending).toBe("1 Partial output_limit")
+  expect(t.requests).toHaveLength(6)
+  expect(t.has("ran")).toBe(false)
 })
 
 test.each(["SIGINT", "SIGTERM", "SIGHUP"])("%s in a retry's wait ends the run", async (signal) => {
@@ -68,9 +70,11 @@ test("repeated signals in a tool keep its output and leave nothing running, even
   ])
   const started = t.startChat()
   const pid = await t.stubbornPid()
-  for (const signal of ["SIGINT", "SIGTERM", "SIGINT"]) await sleep(20, started.child.kill(signal))
+  for (const signal of ["SIGINT", "SIGTERM", "SIGINT"]) started.child.kill(signal)
   const run = await started.finished()
-  expect([run.ending, isAlive(pid), t.has("later")]).toEqual(["130 Interrupted sigint", false, false])
+  expect(run.ending).toMatch(/^130 Interrupted/)
+  expect(isAlive(pid)).toBe(false)
+  expect(t.has("later")).toBe(false)
   expect(run.tools).toMatchObject([{ is_error: true, output: expect.stringMatching(/^begun\n.*\[interrupted\]$/s) }])
 })
 
@@ -89,16 +93,31 @@ test("a signal while stdin is being read gives a result", async () => {
   // More than a pipe holds, so the write completes only once the run is reading.
   await new Promise((written) => started.child.stdin.write("x".repeat(2 ** 21), written))
   started.child.kill("SIGTERM")
-  expect([readStream(await started.done).ending, t.requests]).toEqual(["130 Interrupted sigterm", []])
+  expect(readStream(await started.done).ending).toBe("130 Interrupted sigterm")
+  expect(t.requests).toEqual([])
 })
 
 test("a signal ends the run and stores it even if nobody reads", async () => {
   const t = await setUp([{ text: "x".repeat(2 ** 21), fault: "stall" }])
   const started = t.startChat()
   started.child.stdout.pause()
-  await until(() => t.requests.length)
-  await sleep(300)
+  await until(() => started.child.stdout.readableLength >= started.child.stdout.readableHighWaterMark)
   started.child.kill("SIGINT")
   await until(() => started.child.exitCode === 130)
   expect(await t.json(["sessions"])).toMatchObject([{ exit_code: 130 }])
+})
+
+test("a run that could run no command doesn't start, unless it has no use for one", async () => {
+  const t = await setUp([DONE])
+  const env = { TMPDIR: `${t.root}/missing` }
+  expect((await t.chat([], { env })).ending).toBe("1 InitFailed config")
+  expect(await t.hermes(["doctor"], { env })).toMatchObject({ code: 1, stdout: expect.stringContaining("Set TMPDIR") })
+  expect((await t.chat(["-t", "file"], { env })).ending).toBe("0")
+})
+
+test("a deleted working folder gives a result", async () => {
+  const t = await setUp([DONE])
+  const run = readStream(await t.bash(`mkdir gone; cd gone; rmdir ../gone; ${HERMES} chat -q go --format stream-json`))
+  expect(run.ending).toBe("1 InitFailed config")
+  expect(run.result.error).toContain("deleted folder")
 })

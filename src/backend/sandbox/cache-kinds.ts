@@ -12,7 +12,7 @@ export interface CacheKind extends Omit<MirrorRules, "limit" | "beyondLimit"> {
   readonly path: string
   /** What sends the tools to another folder. */
   readonly redirect: (folder: string) => Env
-  /** Files that show a project to depend on this cache, so that all of it is worth mirroring. */
+  /** Files that show a project to depend on this cache, which is then mirrored further. */
   readonly manifests?: ReadonlyArray<string>
   /** Whether all that it holds would be downloaded again, given a network. */
   readonly isRefetched?: boolean
@@ -36,6 +36,7 @@ const goCaches = (env: Env, home: string): Array<Candidate> => {
   const modules = {
     manifests: ["go.mod", "go.work"],
     whole: /[^/]@[^/]+$/,
+    archiveOf: (folder: string) => folder.replace(/^(mod\/)?(.+)@(.+)$/, "$1cache/download/$2/@v/$3.zip"),
     skipped: /(^|\/)cache\/vcs$/,
     isRefetched: true,
   }
@@ -89,6 +90,7 @@ export const cacheKinds = (env: Env, home: string): Array<CacheKind> => {
     },
     {
       name: "npm",
+      manifests: ["package.json"],
       path: npm?.replace(/^~/, home) || join(home, ".npm"),
       skipped: /^(_logs|_cacache\/tmp|_update-notifier-last-checked)$/,
       whole: /^_npx\/[^/]+\/node_modules$/,
@@ -101,6 +103,7 @@ export const cacheKinds = (env: Env, home: string): Array<CacheKind> => {
       manifests: ["Cargo.toml"],
       skipped: /^(credentials|\.global-cache|\.package-cache)/,
       whole: /^(bin|(registry\/src|git\/checkouts)\/[^/]+\/[^/]+)$/,
+      archiveOf: (folder) => folder.replace(/^registry\/src\/(.+)/, "registry/cache/$1.crate"),
       isRefetched: true,
       redirect: (CARGO_HOME) => ({ CARGO_HOME }),
     },

@@ -16,7 +16,8 @@ import { OURS, readOnly, writable } from "./mounts.ts"
 
 const STORE = "sandbox-caches-1"
 const UNUSED_MS = 30 * 24 * 3600 * 1000
-const ENTRIES = { some: 5000, all: 200_000 }
+/** A mirror costs time and disk for each entry, so a project gets more of the caches of its own languages. */
+const ENTRIES = { own: 50_000, other: 1000 }
 
 /** Where a project's caches are kept between runs. Only sandboxes ever use them. */
 export const keptCaches = (home: Home, project: string): string => {
@@ -89,7 +90,7 @@ export const openCaches = (request: CacheRequest): Caches => {
     if (!exists || hides) continue
     const coveredAgain = inside.map((cover) => ({ ...cover, path: join(linkRoot, relative(path, cover.path)) }))
     mounts = [...mounts, readOnly(linkRoot, path), ...coveredAgain]
-    const limit = hasManifest(near, kind) ? ENTRIES.all : ENTRIES.some
+    const limit = hasManifest(near, kind) ? ENTRIES.own : ENTRIES.other
     const beyondLimit = request.network && kind.isRefetched ? "skip" : "link"
     mirrors.push({ ...kind, source: path, linkRoot, target, limit, beyondLimit })
   }

@@ -41,7 +41,7 @@ export const confinedEnvironment = (env: Env): Env => ({
 /** A user's `.npmrc` less its logins, so that npm still knows its registry. */
 export const npmrcWithoutLogins = (text: string): string =>
   text
-    .split("\n")
+    .split(/\r?\n/)
     .filter((line) => {
       const [, name, value] = line.match(/^\s*([a-z@][\w@:.[\]-]*)\s*=\s*(.*)$/i) ?? []
       return name !== undefined && !/_auth|^(key|otp)$/i.test(name) && !holdsSecret(name, value)

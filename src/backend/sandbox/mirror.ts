@@ -11,6 +11,8 @@ export interface MirrorRules {
   readonly skipped?: RegExp
   /** Folders that never change once they are there, and so are linked whole. */
   readonly whole?: RegExp
+  /** What such a folder was unpacked from. If that is there, the tool unpacks it again: some refuse a link. */
+  readonly archiveOf?: (folder: string) => string
   /** Files to copy, however big. */
   readonly isRewritten?: (file: string) => boolean
   /** The most entries to make, those nearest the top first. */
@@ -32,11 +34,17 @@ const READABLE_BY_OTHERS = 0o044
 /** Others use both folders meanwhile. An entry that can't be mirrored is one that is downloaded again. */
 const attempt = <A>(operation: () => A): A | undefined => Either.getOrUndefined(Either.try(operation))
 
+const isFile = (path: string): boolean => attempt(() => fs.statSync(path).isFile()) === true
+
 const entriesOf = (folder: string): Array<fs.Dirent> =>
   attempt(() => fs.readdirSync(folder, { withFileTypes: true })) ?? []
 
-const sourceEntries = ({ source, skipped }: Mirror, folder: string): Array<fs.Dirent> =>
-  entriesOf(join(source, folder)).filter(({ name }) => !skipped?.test(join(folder, name)))
+const isLeftOut = ({ source, skipped, whole, archiveOf }: Mirror, path: string): boolean =>
+  skipped?.test(path) === true ||
+  (archiveOf !== undefined && whole?.test(path) === true && isFile(join(source, archiveOf(path))))
+
+const sourceEntries = (mirror: Mirror, folder: string): Array<fs.Dirent> =>
+  entriesOf(join(mirror.source, folder)).filter(({ name }) => !isLeftOut(mirror, join(folder, name)))
 
 /** The folders to make, with what each holds. */
 function* chooseFolders(mirror: Mirror): Generator<void, Map<string, Array<fs.Dirent>>> {
