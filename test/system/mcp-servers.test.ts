@@ -5,11 +5,12 @@ import { freePort } from "../support/servers.ts"
 
 const bin = (name) => resolve(import.meta.dirname, "../../node_modules/.bin", name)
 
-const startOverHttp = async (t) => {
-  const port = await freePort()
-  const server = t.launch(bin("mcp-server-everything"), ["streamableHttp"], { env: { PORT: String(port) } })
-  await until(() => server.output.stderr.includes("listening"))
-  return { server, config: { url: `http://127.0.0.1:${port}/mcp` } }
+const startOverHttp = async (t, kind = "streamableHttp", knownPort?) => {
+  const port = knownPort ?? (await freePort())
+  const server = t.launch(bin("mcp-server-everything"), [kind], { env: { PORT: String(port) } })
+  await until(() => server.output.stderr.includes(`port ${port}`))
+  const origin = `http://127.0.0.1:${port}`
+  return { server, port, config: kind === "sse" ? { url: `${origin}/sse`, transport: kind } : { url: `${origin}/mcp` } }
 }
 
 test("the reference servers work side by side, over stdio and HTTP", async () => {
@@ -46,4 +47,18 @@ test("an HTTP server that dies in a call gives an error result, not a wait for t
   expect((await started.finished()).tools).toMatchObject([
     { is_error: true, output: expect.not.stringContaining("no answer") },
   ])
+})
+
+test.each(["streamableHttp", "sse"])("a server over %s is used again after it has restarted", async (kind) => {
+  const t = await setUp(async (_, number) => {
+    if (number === 1) {
+      first.server.child.kill("SIGKILL")
+      await first.server.done
+      await startOverHttp(t, kind, first.port)
+    }
+    return number < 2 ? call("mcp__web__echo", { message: number }) : DONE
+  })
+  const first = await startOverHttp(t, kind)
+  t.configure(t.provider.url, { mcp_servers: { web: { ...first.config, timeout: 30 } } })
+  expect((await t.chat()).tools.map(({ output }) => output)).toEqual(["Echo: 0", "Echo: 1"])
 })

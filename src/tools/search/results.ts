@@ -80,17 +80,20 @@ export class Results {
   }
 
   private add(rest: string | undefined): void {
-    const [prefix = "", line = "0", column] = (this.query.mode === "content" && rest?.match(NUMBERED)) || []
-    const isMatch = prefix === "" || column !== undefined
-    if (isMatch) this.count++
-    if (isMatch && this.count <= this.query.offset) this.rows = []
-    else if (!this.hasMore) {
-      const body = around(
-        this.context.masker.text(decoded(rest?.slice(prefix.length) ?? "").trimEnd()),
-        Number(column ?? 0),
-      )
-      const text = isMatch ? (rest === undefined ? "" : `:${prefix && `${line}:`}${body}`) : `${line}-${body}`
-      this.rows.push({ file: this.current.file, line: Number(line), isMatch, text })
-    }
+    const row = this.rowOf(rest)
+    if (row.isMatch) this.count++
+    if (row.isMatch && this.count <= this.query.offset) this.rows = []
+    else if (!this.hasMore) this.rows.push(row)
+  }
+
+  /** `rest` is what ripgrep says of the current file: nothing, a count, or a line. */
+  private rowOf(rest: string | undefined): Row {
+    const { file } = this.current
+    if (rest === undefined) return { file, line: 0, isMatch: true, text: "" }
+    const [prefix = "", line, column] = rest.match(NUMBERED) ?? []
+    const body = around(this.context.masker.text(decoded(rest.slice(prefix.length)).trimEnd()), Number(column ?? 0))
+    if (line === undefined) return { file, line: 0, isMatch: true, text: `:${body}` }
+    const isMatch = column !== undefined
+    return { file, line: Number(line), isMatch, text: isMatch ? `:${line}:${body}` : `${line}-${body}` }
   }
 }

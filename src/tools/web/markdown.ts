@@ -1,3 +1,4 @@
+import { runInNewContext } from "node:vm"
 import Turndown from "turndown"
 
 /** The little that we use of the DOM, whose types this project leaves out. */
@@ -21,7 +22,14 @@ const fenced = (code: string): string => {
   return `\n\n${fence}\n${code.trimEnd()}\n${fence}\n\n`
 }
 
-export const toMarkdown = (html: string, base: URL): string => {
+/** A page that marks its main part is read without the menus around it. */
+const mainPartOf = (html: string): string => {
+  const [start, end] = [html.search(/<main[\s>]/), html.lastIndexOf("</main>")]
+  return start !== -1 && end > start ? html.slice(start, end) : html
+}
+
+/** Throws after `timeoutMs`: parsing deep nesting takes quadratic time, in which not even a signal would be heard. */
+export const toMarkdown = (html: string, base: URL, timeoutMs = 10_000): string => {
   const converter = new Turndown({ headingStyle: "atx", bulletListMarker: "-" })
   const rule = (names: RegExp, replacement: (content: string, node: Element) => string): void =>
     void converter.addRule(names.source, { filter: ({ nodeName }: Element) => names.test(nodeName), replacement })
@@ -46,5 +54,6 @@ export const toMarkdown = (html: string, base: URL): string => {
   rule(/^TR$/, (content, row) => `|${content}\n${isFirstRow(row) ? `|${" --- |".repeat(row.children.length)}\n` : ""}`)
   rule(/^T(HEAD|BODY|FOOT)$/, (content) => content)
   rule(NOISE, () => "")
-  return converter.turndown(html)
+  const convert = (): string => converter.turndown(mainPartOf(html))
+  return String(runInNewContext("convert()", { convert }, { timeout: timeoutMs }))
 }
