@@ -129,7 +129,8 @@ export class Board {
 
   /** A parent that was archived after it was done still counts. */
   heedParents(card: Card): Card {
-    const areDone = card.parents.every((parent) => this.card(parent).result !== null)
+    // The last parent is the likeliest to be unfinished.
+    const areDone = card.parents.toReversed().every((parent) => this.card(parent).result !== null)
     return this.apply(card, { _tag: "ParentsChanged", areDone }) ?? card
   }
 

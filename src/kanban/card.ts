@@ -92,6 +92,9 @@ export const AttemptReport = Schema.Struct({
 })
 export type AttemptReport = typeof AttemptReport.Type
 
+/** The report of an attempt that was taken back before it began, and so has nothing to say of the card. */
+export const WITHDRAWN: AttemptReport = { outcome: "declined", text: "" }
+
 /** What a person does to a card. */
 export type ChangeByHand =
   | { readonly _tag: "Blocked"; readonly reason: string }
@@ -136,8 +139,9 @@ const afterReport = (held: Card, report: AttemptReport, failureLimit: number): C
     case "requeued":
       return { ...card, requeues: card.requeues + 1 }
     case "stopped":
-    case "declined":
       return card
+    case "declined":
+      return { ...card, reason: report.text || held.reason }
     case "blocked":
       return { ...card, status: "blocked", requeues: 0 }
     case "lost":

@@ -7,6 +7,8 @@ import { EXIT } from "../domain/failure.ts"
 import { attemptOf, type Executor } from "./attempt.ts"
 import type { AttemptReport, Card } from "./card.ts"
 import type { Claim, Skipped } from "./claims.ts"
+import type { Cooldown } from "./cooldown.ts"
+import { profileOf } from "./cooldown.ts"
 import { onBoard } from "./database.ts"
 import type { OpenBoard } from "./open-board.ts"
 import { logPath } from "./paths.ts"
@@ -51,7 +53,7 @@ export const dispatch = Effect.fnUntraced(function* (
   const cancellation = yield* Cancellation
   const startedAt = yield* Clock.currentTimeMillis
   const active = new Map<number, Active>()
-  /** Why this host can't meet a card's needs. */
+  /** The needs that a host has declined and none has met since, with the reason. */
   const unmet = new Map<string, string>()
   const wake = yield* Effect.makeLatch()
   let lastServedAt = startedAt
@@ -62,14 +64,17 @@ export const dispatch = Effect.fnUntraced(function* (
     if (report.outcome !== "declined") {
       lastServedAt = yield* Clock.currentTimeMillis
       if (card) yield* onChange(card)
-    } else if (executor.isRemote) onDeclined(report.text)
-    else if (card) unmet.set(claim.needs, report.text)
+    } else if (card && report.text) {
+      unmet.set(claim.needs, report.text)
+      if (executor.isRemote) onDeclined(report.text)
+    }
   })
 
   /** An attempt that may not begin waits, until the loop stops it. */
   const begin = (claim: Claim): Effect.Effect<void> =>
     onBoard(() => (isOverBudget() ? undefined : claims.begin(claim))).pipe(
       Effect.flatMap((card) => (card ? onChange(card) : Effect.never)),
+      Effect.tap(() => executor.isRemote && unmet.delete(claim.needs)),
       Effect.orDie,
     )
 
@@ -84,12 +89,14 @@ export const dispatch = Effect.fnUntraced(function* (
   })
 
   /** Collects ended attempts, stops those that may not go on, and sees to the cards of dead dispatchers. */
-  const reconcile = Effect.fnUntraced(function* (now: number) {
+  const reconcile = Effect.fnUntraced(function* (now: number, cooldowns: ReadonlyArray<Cooldown>) {
     const [held, isBroke] = yield* onBoard(() => [claims.all(), isOverBudget()] as const)
     if (held.some(({ card }) => card.status === "running")) lastServedAt = now
+    const isOnHold = (card: Card): boolean =>
+      isBroke || cooldowns.some(({ profile, until }) => until > now && profile === profileOf(card))
     for (const [id, { stop, fiber }] of active) {
       const card = held.find(({ run }) => run.id === id)?.card
-      if (!card || (isBroke && card.status === "ready")) yield* stop.open
+      if (!card || (card.status === "ready" && isOnHold(card))) yield* stop.open
       if (fiber.unsafePoll() && active.delete(id)) yield* Fiber.join(fiber)
     }
     const orphans = held.every(({ run }) => run.owner === owner) ? [] : yield* onBoard(() => claims.orphans())
@@ -100,12 +107,21 @@ export const dispatch = Effect.fnUntraced(function* (
     }
   })
 
+  /** Cards that the hosts decline are offered again, but must not fill the queue ahead of those that they would run. */
+  const takeNext = (skipped: Skipped, now: number): Claim | undefined => {
+    if (isOverBudget()) return undefined
+    const by = { owner, executor: executor.name }
+    const claim = claims.take(by, { ...skipped, needs: [...unmet.keys()] }, now)
+    return claim ?? (executor.isRemote ? claims.take(by, skipped, now) : undefined)
+  }
+
   /** With no attempt of its own under way: how the dispatcher ends, unless there is something to wait for. */
   const exitWhenIdle = (skipped: Skipped): DispatchExit | undefined => {
     const { todo, ready, blocked } = board.census()
     if (ready > 0 && isOverBudget()) return { code: EXIT.failed, reason: "The budget is spent." }
     if (claims.next(skipped) || (untilIdle && claims.all().length > 0)) return undefined
-    if (ready > 0 && unmet.size > 0) return { code: EXIT.failed, reason: [...new Set(unmet.values())].join(" ") }
+    if (ready > 0 && skipped.needs.length > 0)
+      return { code: EXIT.failed, reason: [...new Set(unmet.values())].join(" ") }
     if (!untilIdle) return undefined
     return { code: ready > 0 ? EXIT.requeue : todo + blocked > 0 ? EXIT.failed : EXIT.done }
   }
@@ -114,15 +130,14 @@ export const dispatch = Effect.fnUntraced(function* (
     while (!cancellation.reason()) {
       wake.unsafeClose()
       const now = yield* Clock.currentTimeMillis
-      yield* reconcile(now)
       const cooldowns = yield* onBoard(() => board.cooldowns())
+      yield* reconcile(now, cooldowns)
       const profiles = cooldowns.flatMap(({ profile, since, rounds }) =>
         untilIdle && rounds > 0 && now - Math.max(since, startedAt) >= patienceMs ? profile : [],
       )
-      const skipped = { profiles, needs: [...unmet.keys()] }
+      const skipped = { profiles, needs: executor.isRemote ? [] : [...unmet.keys()] }
       while (active.size < jobs) {
-        const by = { owner, executor: executor.name }
-        const claim = yield* onBoard(() => (isOverBudget() ? undefined : claims.take(by, skipped, now)))
+        const claim = yield* onBoard(() => takeNext(skipped, now))
         if (!claim) break
         yield* launch(claim)
       }

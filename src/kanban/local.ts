@@ -12,6 +12,7 @@ import { Processes } from "../host/processes.ts"
 import { withoutGitLocation } from "../workspace/git.ts"
 import type { Attempt, AttemptControl, Executor } from "./attempt.ts"
 import type { AttemptReport } from "./card.ts"
+import { WITHDRAWN } from "./card.ts"
 import { type CardSettings, loadCardSettings, profileFor } from "./card-settings.ts"
 import { checkFitness, type Needs } from "./fitness.ts"
 import { oneAtATime } from "./one-at-a-time.ts"
@@ -109,8 +110,7 @@ export const localExecutor = Effect.fnUntraced(function* ({
         : yield* remember(key, yield* admit(attempt, needs), ADMISSION_MS)
     if (Either.isLeft(admission)) return admission.left
     const card = admission.right
-    if (!(yield* Effect.raceFirst(Effect.as(control.begin, true), Effect.as(control.stop, false))))
-      return { outcome: "declined", text: "The attempt was not begun." }
+    if (!(yield* Effect.raceFirst(Effect.as(control.begin, true), Effect.as(control.stop, false)))) return WITHDRAWN
 
     const exit = yield* Effect.either(work(attempt, card, control))
     // A remote may be back soon; a folder or a repository that isn't there needs a person.

@@ -156,6 +156,20 @@ test("a budget holds back attempts that are already queued", async () => {
   })
 })
 
+test("cards that no host can run don't keep the others waiting", async () => {
+  const t = await setUpBoard([DONE])
+  const { startRedis, startHost, startDispatcher } = await clusterOf(t)
+  const ids = await t.addAll([{ assignee: "absent" }, { assignee: "absent" }, {}], "job")
+  await startRedis()
+  startHost("a")
+  startDispatcher("--jobs", "2")
+  await expect.poll(async () => (await t.card(ids[2])).status, PATIENTLY).toBe("done")
+  expect(await t.card(ids[0])).toMatchObject({
+    status: "ready",
+    reason: expect.stringContaining('no profile "absent"'),
+  })
+})
+
 test("a host whose key is refused blocks no card, and no worker can see the password", async () => {
   const t = await setUpBoard((request) =>
     request.headers.authorization === "Bearer key-of-revoked" ? { status: 401 } : obey(request),

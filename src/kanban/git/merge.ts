@@ -30,7 +30,7 @@ export const merge = (checkout: Checkout, { commit, name }: Incoming): GitEffect
     const conflicts = yield* git(["-c", "rerere.enabled=false", "merge", ...flags, "-m", `Merge ${name}`, commit]).pipe(
       Effect.as<Array<string>>([]),
       Effect.catchAll((error) =>
-        git(["diff", "--name-only", "--diff-filter=U", "-z"]).pipe(
+        git(["diff", "--name-only", "--diff-filter=U", "--ignore-submodules=dirty", "-z"]).pipe(
           Effect.map(splitNul),
           Effect.filterOrFail(
             (files) => files.length > 0,

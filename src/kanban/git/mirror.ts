@@ -10,6 +10,7 @@ import { exclusively } from "../../host/lock.ts"
 import { isAlive, makeOwner } from "../../host/owner.ts"
 import { type Git, type GitEffect, gitIn } from "../../workspace/git.ts"
 import { kanbanPath, rootOf } from "../paths.ts"
+import { withoutCredentials } from "../place.ts"
 import { commitOf } from "./card-git.ts"
 
 /** This host's copy of a remote repository, so that each of its objects crosses the network once. */
@@ -29,7 +30,7 @@ const WAIT_MS = 50
 const FETCH = ["-c", "gc.autoDetach=false", "fetch", "--quiet", "--update-shallow", "--no-recurse-submodules", "--"]
 
 export const mirrorOf = (home: Home, url: string, env: Env): Mirror => {
-  const folder = kanbanPath(home, "mirrors", digestOf(url))
+  const folder = kanbanPath(home, "mirrors", digestOf(withoutCredentials(url)))
   const [path, holder, leases] = [join(folder, "mirror.git"), join(folder, "holder"), rootOf(home)]
   const git: Git = (args, input) => gitIn(folder, env)([`--git-dir=${path}`, ...args], input)
   // One name for each, since `a` and `a/b` may both have been branches.

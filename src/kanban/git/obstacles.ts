@@ -109,7 +109,7 @@ export const innerRepositories = (checkout: Checkout, start: string, added: Read
 const COMMITTING = /^(commit|cherry-pick|revert|merge|pull|rebase|am)\b(?!.*(: [Ff]ast-forward|\(start\)))/
 
 /** A worktree shares its branches and its stash with others, so only its own log tells which of them are its work. */
-export const workLeftAside = ({ git }: Checkout, branch: string): Obstacles =>
+export const workLeftAside = ({ git, root, gitFolder }: Checkout, branch: string): Obstacles =>
   Effect.gen(function* () {
     const lines = (args: ReadonlyArray<string>): GitEffect<Array<string>> =>
       Effect.map(git(args), (text) => text.split("\n").filter(Boolean))
@@ -119,7 +119,11 @@ export const workLeftAside = ({ git }: Checkout, branch: string): Obstacles =>
         return { commit, action, left: action.match(/^checkout: moving from (\S+)/)?.[1] }
       },
     )
-    const made = log.flatMap(({ commit, action }) => (COMMITTING.test(action) ? commit : []))
+    const isClone = isWithin(realPath(root), gitFolder)
+    const made = [
+      ...log.flatMap(({ commit, action }) => (COMMITTING.test(action) ? commit : [])),
+      ...(isClone ? yield* lines(["rev-list", "--branches", "--not", "--remotes", "HEAD", "--"]) : []),
+    ]
     const visited = new Set([branch, yield* git(["branch", "--show-current"]), ...log.map(({ left }) => left)])
     const strays = new Set(
       made.length === 0 ? [] : yield* lines(["rev-list", "--ignore-missing", ...made, "^HEAD", "--"]),

@@ -7,7 +7,7 @@ import type { Attempt, AttemptControl } from "../attempt.ts"
 import type { AttemptReport } from "../card.ts"
 import { withoutCredentials } from "../place.ts"
 import { runWorker, type WorkerExit, type WorkerLaunch } from "../worker.ts"
-import { commitOf, contains, currentBranch, findCommit } from "./card-git.ts"
+import { commitOf, contains, currentBranch, findCommit, untrackedFiles } from "./card-git.ts"
 import type { CardTree, TreeRequest } from "./card-tree.ts"
 import { openCardClone } from "./clone.ts"
 import { clearLeftovers, commitWork } from "./commit.ts"
@@ -22,6 +22,8 @@ interface Prepared {
   readonly start: string
   /** What the card's branch must contain. */
   readonly incoming: ReadonlyArray<Incoming>
+  /** New files that an attempt left before this tree had a `start`. The worker won't know them for work. */
+  readonly inherited: ReadonlyArray<string>
   /** For the worker. */
   readonly notes: ReadonlyArray<string>
 }
@@ -29,13 +31,15 @@ interface Prepared {
 /** Kept in the tree too, for an attempt that dies before it can tell the board. */
 const START_REF = "refs/worktree/hermes-start"
 
+/** A remote that hangs must not hold up a dispatcher that is stopping. */
+const DELIVERY_GRACE_MS = 5000
+
 const HOW_WORK_IS_DELIVERED =
   "What you leave in this working tree is committed to the card's branch for you. Leave no work on another branch, in a stash or in a nested repository."
 
 const earlierStart = ({ branch, start }: Attempt, { git, baseTip }: CardTree): GitEffect<string | undefined> =>
   Effect.gen(function* () {
-    const noted = yield* findCommit(git, START_REF)
-    if (noted || branch === null) return noted
+    if (branch === null) return undefined
     return (start && (yield* findCommit(git, start))) || (yield* git(["merge-base", "HEAD", yield* baseTip]))
   })
 
@@ -52,29 +56,38 @@ const prepare = (request: TreeRequest): GitEffect<Prepared> =>
     )
     const base = attempt.is_behind ? { commit: yield* tree.baseTip, name: `the latest ${tree.base}` } : undefined
     const incoming = base ? [base, ...parents] : parents
-    const earlier = yield* earlierStart(attempt, tree)
+    const noted = yield* findCommit(git, START_REF)
+    const earlier = noted ?? (yield* earlierStart(attempt, tree))
+    const inherited = noted ? [] : yield* untrackedFiles(git)
     const notes = yield* mergeAll(tree, incoming)
     const hasBaseAll = base && (yield* Effect.every(parents, ({ commit }) => contains(git, base.commit, commit)))
     const start = hasBaseAll ? base.commit : (earlier ?? (yield* commitOf(git, "HEAD")))
     yield* git(["update-ref", START_REF, start])
-    return { tree, start, incoming, notes }
+    return { tree, start, incoming, inherited, notes }
   })
 
-const workOf = ({ root, cwd }: CardTree, { checks = [], changed_files }: ResultEvent): ((name: string) => boolean) => {
+const workOf = (
+  { tree: { root, cwd }, inherited }: Prepared,
+  { checks = [], changed_files }: ResultEvent,
+): ((name: string) => boolean) => {
   if (checks.length === 0 || !changed_files) return () => true
-  const changed = new Set(changed_files.map((name) => resolve(cwd, name)))
+  const changed = new Set([
+    ...changed_files.map((name) => resolve(cwd, name)),
+    ...inherited.map((name) => resolve(root, name)),
+  ])
   return (name) => changed.has(resolve(root, name))
 }
 
 /** Puts all the work on the card's branch, and gives that branch; or else what stands in the way. */
 const deliver = (
   { title }: Attempt,
-  { tree, start, incoming }: Prepared,
+  prepared: Prepared,
   result: ResultEvent,
 ): GitEffect<Either.Either<string | undefined, ReadonlyArray<string>>> =>
   Effect.gen(function* () {
+    const { tree, start, incoming } = prepared
     const { git, branch, brought } = tree
-    const uncommitted = yield* commitWork(tree, { title, start, brought, isWork: workOf(tree, result) })
+    const uncommitted = yield* commitWork(tree, { title, start, brought, isWork: workOf(prepared, result) })
     if (uncommitted.length > 0) return Either.left(uncommitted)
     const dropped = (yield* notYetMerged(tree, incoming)).map(
       ({ name, commit }) => `The work of ${name} is not merged: git merge ${commit}`,
@@ -110,12 +123,14 @@ export const workInRepository = (
     if (!result) return { result, report }
 
     // Work that isn't finished is delivered too where it can be, so that any host can go on from it.
-    const delivery =
-      report.outcome === "stopped"
-        ? Either.right(tree.published)
-        : yield* Effect.catchAll(deliver(attempt, prepared, result), ({ message }) =>
-            Effect.succeed(Either.left([withoutCredentials(message)])),
-          )
+    const delivering = Effect.raceFirst(
+      Effect.catchAll(deliver(attempt, prepared, result), ({ message }) =>
+        Effect.succeed(Either.left([withoutCredentials(message)])),
+      ),
+      Effect.zipRight(control.stop, Effect.as(Effect.sleep(DELIVERY_GRACE_MS), undefined)),
+    )
+    const delivery = report.outcome === "stopped" ? Either.right(tree.published) : yield* delivering
+    if (!delivery) return { result, report: { ...report, outcome: "stopped", text: "Its delivery was stopped." } }
     const branch = Either.getOrElse(delivery, () => tree.published)
     yield* Effect.ignore(tree.leave(branch))
     if (Either.isRight(delivery) || report.outcome !== "done") return { result, report: { ...report, branch } }

@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { makePrivateFolder } from "../../host/files.ts"
 import type { Attempt, AttemptControl, Executor } from "../attempt.ts"
-import { AttemptReport } from "../card.ts"
+import { AttemptReport, WITHDRAWN } from "../card.ts"
 import { type Connection, isOffer, isTaken, type Offer } from "./connection.ts"
 
 const POLL_MS = 100
@@ -88,9 +88,7 @@ const follow = Effect.fnUntraced(function* (
   }
 
   const recalled = (): AttemptReport =>
-    host === undefined
-      ? { outcome: "declined", text: "No host had taken the card." }
-      : { outcome: "stopped", text: "The attempt was recalled.", host }
+    host === undefined ? WITHDRAWN : { outcome: "stopped", text: "The attempt was recalled.", host }
 
   const report = yield* Effect.raceFirst(untilReported(allow), Effect.as(stop, undefined))
   if (report) return report

@@ -7,6 +7,7 @@ import type * as Scope from "effect/Scope"
 import { Cancellation } from "../../domain/cancellation.ts"
 import type { Attempt, Executor } from "../attempt.ts"
 import type { AttemptReport } from "../card.ts"
+import { WITHDRAWN } from "../card.ts"
 import { logPath } from "../paths.ts"
 import { type Connection, isOffer, QUEUE } from "./connection.ts"
 import { relayLog } from "./relay.ts"
@@ -54,7 +55,7 @@ export const serve = Effect.fnUntraced(function* (
 
   const run = Effect.fnUntraced(function* (job: Job<unknown>): Effect.fn.Return<AttemptReport, never, Scope.Scope> {
     const { id = "", data } = job
-    if (!isOffer(data)) return { outcome: "declined", text: "The attempt was recalled." }
+    if (!isOffer(data)) return WITHDRAWN
     const { attempt, isHeld } = data
     if (board !== undefined && attempt.board !== board)
       return { outcome: "declined", text: `${hostname()} serves only the board ${board}.` }
@@ -70,8 +71,8 @@ export const serve = Effect.fnUntraced(function* (
     const recalled = untilData(id, RECALL_CHECK_MS, (now) => !isOffer(now))
     const stop = Effect.asVoid(Effect.raceAll([untilLockLost(id), recalled, Effect.ignore(cancellation.awaited)]))
     const report = yield* local.execute(attempt, { begin, stop, log })
-    if (report.outcome === "declined") onDeclined(report.text)
-    else onChange(attempt, report.outcome)
+    if (report.outcome !== "declined") onChange(attempt, report.outcome)
+    else if (report.text) onDeclined(report.text)
     return report
   }, Effect.scoped)
 
