@@ -1,5 +1,5 @@
 import * as fs from "node:fs"
-import { join, relative } from "node:path"
+import { join, relative, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { Masker } from "../config/mask.ts"
@@ -14,6 +14,7 @@ import { makeChanges, type Since } from "../workspace/changes/changes.ts"
 import { patchOf } from "../workspace/changes/record.ts"
 import type { GitEffect } from "../workspace/git.ts"
 import { gitIn, withoutGitLocation } from "../workspace/git.ts"
+import { checkScriptsIn, isTestFile } from "../workspace/test-files.ts"
 import type { Tracking, Workspace } from "../workspace/workspace.ts"
 import { SessionOptions } from "./options.ts"
 import { StoredSession } from "./stored-session.ts"
@@ -45,6 +46,7 @@ const openChanges = Effect.fnUntraced(function* ({ cwd, env, worktree }: Place, 
   const protections = yield* Effect.forEach(config.agent?.protect ?? [], (glob) =>
     Effect.promise(async () => [glob, (await import("../workspace/protect.ts")).protectedBy(glob, root, cwd)] as const),
   )
+  const scripts = new Set(checkScriptsIn(config.agent?.verify ?? []).map((path) => relative(root, resolve(cwd, path))))
   const scratch = join(recordFolder, "shadows")
   yield* Effect.addFinalizer(() =>
     Effect.ignore(trying(systemError, () => fs.rmSync(scratch, { recursive: true, force: true }))),
@@ -53,10 +55,11 @@ const openChanges = Effect.fnUntraced(function* ({ cwd, env, worktree }: Place, 
     root,
     isRepository: repository !== undefined,
     nameOf: (path) => relative(worktree ? root : cwd, join(root, path)) + (path.endsWith("/") ? "/" : ""),
+    isTest: (path) => isTestFile(path) || scripts.has(path),
     protections: new Map(protections),
     env,
     scratch,
-    ours: [home.root, storePath(home), ...(record === undefined ? [] : [record])].map((path) => realPath(path)),
+    ours: [storePath(home), ...(record === undefined ? [] : [record])].map((path) => realPath(path)),
     startFolder:
       card === undefined
         ? join(recordFolder, "start")

@@ -9,7 +9,7 @@ import type { Changes } from "./changes/changes.ts"
 import { type Change, extractOriginals, originalText } from "./changes/record.ts"
 import type { GitEffect } from "./git.ts"
 import { type Swap, withSwap } from "./swap.ts"
-import { holdsTestSettings, isTestFile } from "./test-files.ts"
+import { holdsTestSettings } from "./test-files.ts"
 import { withOriginalSettings } from "./test-settings.ts"
 
 /** A file that the run changed, to be put back for a check. */
@@ -25,12 +25,15 @@ const ownText = (path: string): string =>
   realPath(path) === path && ifPresent(() => fs.statSync(path))?.isFile() ? fs.readFileSync(path, "utf8") : ""
 
 /** The tests, and the protected files, among the run's work. New files are the run's to write. */
-export const changedTests = (work: ReadonlyArray<Change>, { root, isProtected }: Changes): GitEffect<Array<Original>> =>
+export const changedTests = (
+  work: ReadonlyArray<Change>,
+  { root, isTest, isProtected }: Changes,
+): GitEffect<Array<Original>> =>
   Effect.forEach(
     work.filter(({ isNew }) => !isNew),
     Effect.fnUntraced(function* (change): Effect.fn.Return<Array<Original>, SystemError, Processes> {
       const { path, hasOriginal } = change
-      if (isProtected(path) || isTestFile(path)) return [{ change }]
+      if (isProtected(path) || isTest(path)) return [{ change }]
       if (!holdsTestSettings(path)) return []
       if (!hasOriginal) return [{ change }]
       const own = yield* trying(systemError, () => ownText(join(root, path)))

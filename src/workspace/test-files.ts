@@ -24,3 +24,11 @@ export const isTestFile = (path: string): boolean =>
   !DEPENDENCY.test(path) && (TEST_FOLDER.test(path) || TEST_NAMES.some((pattern) => pattern.test(nameOf(path))))
 
 export const holdsTestSettings = (path: string): boolean => !DEPENDENCY.test(path) && SHARED_NAME.test(nameOf(path))
+
+/** The scripts that the checks name, such as `./check.sh`. Any other file that they name may be the one to mend. */
+export const checkScriptsIn = (commands: ReadonlyArray<string>): Array<string> =>
+  commands
+    .flatMap((command) => command.split(/[\s;&|()<>'"]+/))
+    .filter((word) =>
+      /^(run[-_]?)?(checks?|verify|tests?|lint|ci)([-_]\w+)?(\.(sh|bash|py|[cm]?[jt]s|rb|pl))?$/.test(nameOf(word)),
+    )

@@ -41,6 +41,16 @@ test.each([
   expectOwnVersion(t)
 })
 
+test("a check's own script counts as a test, and a file that it only reads does not", async () => {
+  const t = await setUp([shell("echo true | tee ci/verify.sh > app.sh"), DONE], {
+    git: true,
+    files: { "ci/verify.sh": "false\n", "app.sh": "false\n" },
+  })
+  const run = await t.chat(["--verify", "sh app.sh && sh ./ci/verify.sh"])
+  expect(run.ending).toBe("1 Partial check_changed")
+  expect(run.result.changed_tests).toEqual(["ci/verify.sh"])
+})
+
 test("the original of a test is the user's uncommitted version, after a resume too", async () => {
   const t = await setUp([shell("git stash -q"), DONE], { git: true, files: { ...BROKEN, "test/sum.sh": "true\n" } })
   t.write({ "test/sum.sh": TEST })

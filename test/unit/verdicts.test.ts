@@ -64,6 +64,7 @@ test.each([
   ["--- FAIL: TestSum (0.00s)\nok  \tpkg/errors\t0.1s", ["--- FAIL: TestSum (0.00s)"]],
   ["test a::error ... ok\ntest a::sum ... \x1b[31mFAILED\x1b[0m\r\n", ["test a::sum ... FAILED"]],
   ["node:assert:1\n  throw err\nAssertionError [ERR]: 1 == 3\n    at x", ["AssertionError [ERR]: 1 == 3"]],
+  ["  1) res\n       send\n         sets a length:\n     at x", ["1) res send sets a length:"]],
   ["one\ntwo\nthree\nfour\n", ["two", "three", "four"]],
 ])("the failure in %j is named by whole lines", (output, lines) => expect(failureLines(output)).toEqual(lines))
 

@@ -1,4 +1,4 @@
-import { lastCodePoints, printable } from "../../domain/text.ts"
+import { lastCodePoints, printable, withUnixLines } from "../../domain/text.ts"
 
 /** What the model gets of a failed check. */
 export const EXCERPT_CHARS = 8000
@@ -11,6 +11,8 @@ const SIGNS = [
   /^\s*(\w*(Error|Exception)\b.*:|panic:|E {3})|\b(fatal|error)(\[\w+\]| TS\d+)?:|panicked at|^\[ERROR\] \S/,
   /\b(fail(s|ed|ure|ing)?|errors?)\b/i,
 ]
+/** Mocha gives each of a failed test's suites a line. */
+const NESTED_NAME = /^ +\d+\) .*(\n {7,}\S.*){1,8}?:$/gm
 const GOOD_NEWS = /^\s*(ok\b|[✓✔√]|(--- )?PASS)|\.\.\. ok$|\bPASSED\b|\b(0|no) (errors?|fail)|\bfail\w*:? 0\b/
 
 /** Whole lines, as many as fit. */
@@ -26,7 +28,8 @@ const fitting = (lines: ReadonlyArray<string>): Array<string> => {
 
 /** The lines of a check's output that name its failure, or else its last. */
 export const failureLines = (output: string): Array<string> => {
-  const lines = printable(output.replace(/\r\n?/g, "\n"))
+  const lines = printable(withUnixLines(output))
+    .replace(NESTED_NAME, (name) => name.replace(/\n +/g, " "))
     .split("\n")
     .map((line) => line.trim())
     .filter(Boolean)

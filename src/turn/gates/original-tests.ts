@@ -48,6 +48,16 @@ const objectionTo = (
   }
 }
 
+const noticeOf = ({ protections }: Changes, allowsTestChanges: boolean): string =>
+  [
+    ...(allowsTestChanges
+      ? []
+      : ["A check that failed before your work must pass with the existing tests as they were."]),
+    ...(protections.size > 0
+      ? [`The checks must pass with these as they were: ${[...protections.keys()].join(" ")}`]
+      : []),
+  ].join(" ")
+
 /** A check that failed before must pass with the original tests, and any check with the original protected files. */
 export const originalTestsGate = ({ verifier, changes, place, allowsTestChanges }: Guard): Gate => {
   const examine = Effect.fnUntraced(function* (
@@ -82,6 +92,7 @@ export const originalTestsGate = ({ verifier, changes, place, allowsTestChanges 
 
   return {
     reason: "check_changed",
+    notice: noticeOf(changes, allowsTestChanges),
     check: (answer) =>
       firstObjection.pipe(
         Effect.catchTag("SystemError", ({ message }) =>

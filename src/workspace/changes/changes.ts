@@ -6,11 +6,12 @@ import { isWithin } from "../../host/files.ts"
 import type { Env } from "../../host/host.ts"
 import type { Processes } from "../../host/processes.ts"
 import { type GitEffect, withoutGitLocation } from "../git.ts"
-import { holdsTestSettings, isTestFile } from "../test-files.ts"
+import { holdsTestSettings } from "../test-files.ts"
 import { isOwnOutput } from "./own-output.ts"
 import { type Change, type State, type TurnRecord, takeRecord } from "./record.ts"
-import { openShadow, statusOf } from "./shadow.ts"
-import { GONE, signatureAt } from "./snapshot.ts"
+import { openShadow, type Shadow, statusOf } from "./shadow.ts"
+import { GONE, signatureAt } from "./signature.ts"
+
 import { openStart, type StartRequest } from "./start.ts"
 import type { CheckBefore } from "./stored-start.ts"
 import { type Look, survey } from "./survey.ts"
@@ -21,6 +22,7 @@ export interface Scene {
   readonly isRepository: boolean
   /** What the result and the model call a file. */
   readonly nameOf: (path: string) => string
+  readonly isTest: (path: string) => boolean
   /** What each glob of `--protect` takes in. */
   readonly protections: ReadonlyMap<string, (path: string) => boolean>
 }
@@ -29,7 +31,7 @@ export interface ChangesRequest extends Scene, Pick<StartRequest, "startFolder" 
   readonly env: Env
   /** A private folder for the shadows. */
   readonly scratch: string
-  /** What we write ourselves, which may lie in the root: the Hermes home, a recording. */
+  /** What we write ourselves, which may lie in the root: the store, a recording. */
   readonly ours: ReadonlyArray<string>
 }
 
@@ -60,9 +62,9 @@ export interface Changes extends Scene {
 const FRESH_MS = 500
 
 export const makeChanges = (request: ChangesRequest): Changes => {
-  const { root, isRepository, nameOf, protections, scratch } = request
+  const { root, isRepository, nameOf, isTest, protections, scratch } = request
   const isProtected = (path: string): boolean => [...protections.values()].some((matches) => matches(path))
-  const isGuarded = (path: string): boolean => isTestFile(path) || holdsTestSettings(path) || isProtected(path)
+  const isGuarded = (path: string): boolean => isTest(path) || holdsTestSettings(path) || isProtected(path)
   const env = withoutGitLocation(request.env)
   const inTurn = Effect.unsafeMakeSemaphore(1).withPermits(1)
   const start = openStart({ ...request, isGuarded })
@@ -72,17 +74,29 @@ export const makeChanges = (request: ChangesRequest): Changes => {
   let recent: { readonly look: Look; readonly at: number } | undefined
   let taken: Effect.Effect<TurnRecord, SystemError> | undefined
 
+  const lookThrough = (prefix: string, shadow: Shadow): GitEffect<Look> =>
+    Effect.map(statusOf(shadow), (all) => ({
+      prefix,
+      shadow,
+      dirty: all.filter(({ name }) => !rules.isLeftOut(prefix + name)),
+    }))
+
   const lookAt = Effect.fnUntraced(function* (prefix: string) {
     const folder = folders.get(prefix) ?? join(scratch, String(folders.size))
     folders.set(prefix, folder)
-    const shadow = yield* openShadow(join(root, prefix, "."), folder, env, isRepository || prefix !== "")
-    return { prefix, shadow, dirty: (yield* statusOf(shadow)).filter(({ name }) => !rules.isLeftOut(prefix + name)) }
+    return yield* lookThrough(
+      prefix,
+      yield* openShadow(join(root, prefix, "."), folder, env, isRepository || prefix !== ""),
+    )
   })
 
   const look = Effect.gen(function* () {
     if (recent && (taken || (yield* Clock.currentTimeMillis) - recent.at < FRESH_MS)) return recent.look
-    recent = { look: yield* lookAt(""), at: yield* Clock.currentTimeMillis }
-    return recent.look
+    // The shadow's index has been refreshed by now, which after a copy or a restored cache means reading every file.
+    const shadow = recent?.look.shadow
+    const fresh = yield* shadow?.isLevel() ? lookThrough("", shadow) : lookAt("")
+    recent = { look: fresh, at: yield* Clock.currentTimeMillis }
+    return fresh
   })
 
   // A failure is kept too: a later record would take the run's own changes for the start.
@@ -137,6 +151,7 @@ export const makeChanges = (request: ChangesRequest): Changes => {
     root,
     isRepository,
     nameOf,
+    isTest,
     protections,
     isProtected,
     look: inTurn(look),

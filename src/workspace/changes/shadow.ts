@@ -5,6 +5,7 @@ import { systemError, trying } from "../../domain/errors.ts"
 import { ifPresent, listFolder, makePrivateFolder } from "../../host/files.ts"
 import type { Env } from "../../host/host.ts"
 import { type Git, type GitEffect, gitIn, splitNul } from "../git.ts"
+import { signatureAt } from "./signature.ts"
 
 // A shadow is a git folder of our own for the user's working tree: a copy of their index, their objects on loan, and
 // only those settings that say what a file's content is. So git never writes to their .git, and obeys no hook, filter
@@ -35,6 +36,8 @@ export interface Shadow {
   readonly folder: string
   /** `undefined` for a folder that is no repository. */
   readonly origin: Origin | undefined
+  /** Whether the user's index is still the one that was copied. */
+  readonly isLevel: () => boolean
   readonly git: Git
   /** Git with another index or working tree. */
   readonly gitWith: (env: Env) => Git
@@ -82,9 +85,9 @@ export const stashesIn = (log: string): Array<Stash> =>
     ([, commit = "", branch]) => ({ commit, branch }),
   ).reverse()
 
-/** None of these commands starts another program, whatever the repository's config says. */
+/** None of these commands starts another program, whatever the config says, once a partial clone can't fetch. */
 export const readOrigin = Effect.fnUntraced(function* (root: string, env: Env) {
-  const git = gitIn(root, { ...env, GIT_DIR: join(root, ".git") })
+  const git = gitIn(root, { ...env, GIT_DIR: join(root, ".git"), GIT_ALLOW_PROTOCOL: "none" })
   const paths = ["index", "objects", "info", "logs/refs/stash"].flatMap((name) => ["--git-path", name])
   const [parsed, config] = yield* Effect.all(
     [git(["rev-parse", ...paths, "--revs-only", "HEAD", "--symbolic-full-name", "HEAD"]), git(["config", "-lz"])],
@@ -131,6 +134,8 @@ const lay = (folder: string, origin: Origin | undefined): void => {
 export const openShadow = (root: string, folder: string, env: Env, isRepository: boolean): GitEffect<Shadow> =>
   Effect.gen(function* () {
     const origin = isRepository ? yield* readOrigin(root, env) : undefined
+    const indexSignature = (): string | undefined => origin && signatureAt(origin.index)
+    const copied = indexSignature()
     yield* trying(systemError, () => lay(folder, origin))
     const isolated = {
       PATH: env.PATH,
@@ -143,7 +148,7 @@ export const openShadow = (root: string, folder: string, env: Env, isRepository:
       GIT_WORK_TREE: root,
     }
     const gitWith = (more: Env): Git => gitIn(more.GIT_WORK_TREE ?? root, { ...isolated, ...more })
-    return { root, folder, origin, git: gitWith({}), gitWith }
+    return { root, folder, origin, isLevel: () => indexSignature() === copied, git: gitWith({}), gitWith }
   })
 
 const STATUS_LINE = /^(?:1 (..) (?:\S+ ){5}(\S+)|u (..)(?: \S+){8}|\?) (.*)$/s

@@ -5,10 +5,10 @@ import { systemError, trying } from "../../domain/errors.ts"
 import { MIB } from "../../domain/limits.ts"
 import type { GitEffect } from "../git.ts"
 import { type Entry, type Shadow, updateIndex } from "./shadow.ts"
+import { GONE, signatureAt, signatureOf, statsAt } from "./signature.ts"
 
 /** What is known of a file that differs from HEAD. */
 export interface Mark {
-  /** Changes when the file is written. */
   readonly signature: string
   /** Whether the tree has its content. */
   readonly isKept: boolean
@@ -36,25 +36,10 @@ export interface SnapshotRules {
   readonly isGuarded: (name: string) => boolean
 }
 
-export const GONE = "gone"
-
 // Past these, a file is known by its signature alone: a data set or an unignored node_modules must not slow a run.
 const MAX_FILE_BYTES = 8 * MIB
 const MAX_TOTAL_BYTES = 64 * MIB
 const MAX_UNTRACKED_FILES = 1000
-
-const statsAt = (path: string): fs.Stats | undefined => {
-  try {
-    return fs.lstatSync(path)
-  } catch {
-    return undefined
-  }
-}
-
-const signatureOf = (stats: fs.Stats | undefined): string =>
-  stats === undefined ? GONE : stats.isDirectory() ? "folder" : `${stats.mode} ${stats.size} ${stats.mtimeMs}`
-
-export const signatureAt = (path: string): string => signatureOf(statsAt(path))
 
 const canRead = (path: string, stats: fs.Stats): boolean => {
   try {

@@ -7,7 +7,8 @@ import { parseJson } from "../../domain/json.ts"
 import { makePrivateFolder, readTextFile, writeAtomically } from "../../host/files.ts"
 import type { GitEffect } from "../git.ts"
 import { type Shadow, updateIndex } from "./shadow.ts"
-import { GONE, type Mark, type Snapshot } from "./snapshot.ts"
+import { GONE } from "./signature.ts"
+import type { Mark, Snapshot } from "./snapshot.ts"
 
 // The start of a session or a card outlives its process as a commit and the marks of what differed from it. Of the
 // user's uncommitted files only the guarded are copied, so that a session stays small and holds no `.env`.
