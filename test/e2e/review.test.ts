@@ -49,17 +49,19 @@ test("rules, their imports and skills are the base's, and the change can't hide 
   const planted = {
     ...rules("PLANTED"),
     "HERMES.md": "PLANTED",
-    ".gitattributes": "*.js -diff",
+    ".gitattributes": "*.js -diff\n*.pdf binary",
     "logo.png": "\0PIXELS",
+    "book.pdf": `${"PIXELS ".repeat(2000)}\0`,
   }
   const { t, review } = await pullRequest([verdict()], planted, { files: rules("BASE") })
   fs.mkdirSync(`${t.root}/tmp`)
-  await review([], { cwd: `${t.cwd}/docs`, env: { TMPDIR: `${t.root}/tmp` } })
+  const { stderr } = await review([], { cwd: `${t.cwd}/docs`, env: { TMPDIR: `${t.root}/tmp` } })
   const [system, task] = t.requests[0].body.messages
   expect(system.content).toMatch(/BASE-RULE.*BASE-IMPORT.*BASE-SKILL/s)
   expect(system.content).not.toContain("PLANTED")
   expect(task.content).toContain("+ADDED")
   expect(task.content).not.toContain("PIXELS")
+  expect(stderr).toContain("not reviewed: book.pdf, logo.png\n")
   expect(fs.readdirSync(`${t.root}/tmp`)).toEqual([])
 })
 

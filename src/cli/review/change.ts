@@ -1,9 +1,8 @@
 import { join } from "node:path"
-import { chunksOf } from "effect/Array"
+import { chunksOf, difference } from "effect/Array"
 import * as Effect from "effect/Effect"
 import { hostFiles } from "../../backend/files.ts"
 import type { SystemError } from "../../domain/errors.ts"
-import { isBinary } from "../../domain/text.ts"
 import type { Processes } from "../../host/processes.ts"
 import type { Git, GitEffect } from "../../workspace/git.ts"
 
@@ -15,6 +14,8 @@ export interface ChangedFile {
 
 export interface Change {
   readonly files: ReadonlyArray<ChangedFile>
+  /** The patch names these, but does not show how they changed. */
+  readonly binaries: ReadonlyArray<string>
   readonly patch: string
 }
 
@@ -29,12 +30,13 @@ const PATHS_AT_ONCE = 200
 /** A rename's record has an empty name, and then the old and the new one. */
 const NUMSTAT = /(\d+|-)\t(\d+|-)\t(?:\0[^\0]+\0)?([^\0]+)\0/g
 
+/** The whole file is looked at, since a PDF can begin as text. */
 const isText = (path: string): GitEffect<boolean> =>
   Effect.suspend(() => {
     let verdict = false
-    const look = (head: Buffer): boolean => {
-      verdict = !isBinary(head)
-      return false
+    const look = (chunk: Buffer): boolean => {
+      verdict = !chunk.includes(0)
+      return verdict
     }
     return Effect.map(Effect.ignore(hostFiles.scan(path, look)), () => verdict)
   })
@@ -48,16 +50,15 @@ export const readChange = Effect.fnUntraced(function* (
   const stats = yield* git([...DIFF, "--numstat", "-z", ...commits, "--"])
   const records = Array.from(stats.matchAll(NUMSTAT), ([, , removed, path = ""]) => ({ path, removed }))
   // The change's own .gitattributes could hide a source file by calling it binary.
-  const hidden = yield* Effect.filter(
-    records.flatMap(({ path, removed }) => (removed === "-" ? path : [])),
-    (path) => isText(join(root, path)),
-  )
+  const unshown = records.flatMap(({ path, removed }) => (removed === "-" ? path : []))
+  const hidden = yield* Effect.filter(unshown, (path) => isText(join(root, path)))
   const patches = yield* Effect.all([
     git([...DIFF, ...commits, "--"]),
     ...chunksOf(hidden, PATHS_AT_ONCE).map((paths) => git([...DIFF, "--text", ...commits, "--", ...paths])),
   ])
   return {
     files: records.map(({ path, removed }) => ({ path, removed: Number(removed) || 0 })),
+    binaries: difference(unshown, hidden),
     patch: patches.join("\n"),
   }
 })

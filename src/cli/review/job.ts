@@ -1,8 +1,9 @@
 import * as Effect from "effect/Effect"
 import { childEnvironment } from "../../config/secrets.ts"
 import { Settings } from "../../config/settings.ts"
+import { warn } from "../../domain/events.ts"
 import { badConfig } from "../../domain/failure.ts"
-import { plural } from "../../domain/text.ts"
+import { oneLine, plural } from "../../domain/text.ts"
 import { Host } from "../../host/host.ts"
 import { makeProcesses, Processes } from "../../host/processes.ts"
 import type { Severity } from "../../report/findings.ts"
@@ -40,6 +41,8 @@ const survey = Effect.fnUntraced(
     const base = yield* findBase(git, asked, host.env)
     // A new worktree has only what is committed.
     const change = yield* readChange(git, root, settings.config.worktree ? [base.mergeBase, "HEAD"] : [base.mergeBase])
+    if (change.binaries.length > 0)
+      yield* warn(`Binary files are not reviewed: ${oneLine(change.binaries.join(", "), 1000)}`)
     const rulesRoot = change.files.length > 0 ? yield* checkOutRules(root, env, base.tip) : undefined
     return { root, base, change, rulesRoot }
   },
