@@ -29,4 +29,3 @@ const decode = Schema.decodeUnknownEither(Config)
 
 export const decodeConfig = (tree: Tree): Either.Either<Config, Mismatch> =>
   Either.mapLeft(decode(tree), (error) => mismatchOf(error.issue, []))
-export type { Override, Tree } from "./tree.ts"

@@ -16,6 +16,8 @@ export interface Layer {
   readonly written: Tree
   /** With its variables filled in, and its paths made whole. */
   readonly tree: Tree
+  /** Why a run must not start on it: it would lose a gate, a limit or a sandbox. */
+  readonly flaw?: string | undefined
 }
 
 const PATH_KEYS = ["agent.output_schema", "sandbox.writable", "skills.external_dirs", "worktree_root"]
@@ -32,14 +34,13 @@ export const withPathsFrom = (host: HostService, folder: string, tree: Tree): Tr
   }, tree)
 }
 
-/** Throws a sentence if the text is no map of keys, or would lose a gate, a limit or a sandbox. */
+/** Throws a sentence if the text is no map of keys. */
 export const readLayer = (source: string, text: string, env: Env): Layer => {
   const { document, repeated } = parseYaml(text, source, (path) => holdsText(path) || path.join() === "model")
   const written: unknown = document.toJS() ?? {}
   if (!isRecord(written)) throw new Error(`${source} must be a map of keys.`)
   const problem = droppedSafeguard(written, env, repeated)
-  if (problem) throw new Error(`${source}: ${problem}`)
-  return { source, written, tree: normalize(expandVariables(written, env)) }
+  return { source, written, tree: normalize(expandVariables(written, env)), flaw: problem && `${source}: ${problem}` }
 }
 
 /** A program's keys, which may be dotted. Nothing of upstream's is among them, so an unknown key is a mistake. */

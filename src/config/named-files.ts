@@ -80,7 +80,8 @@ const asOurServer = (server: unknown): unknown => {
 /** The servers of a `.mcp.json`, as config keys. Throws a sentence that never quotes the file. */
 const readMcpFile = ({ path, text }: NamedFile, env: Env): Layer => {
   const file = parseObject(text)
-  if (file === undefined) throw new Error(`${path} is not a JSON object.`)
+  if (file === undefined)
+    throw new Error(`${path} is not a JSON object. JSON has no comments, trailing commas or Markdown fences.`)
   const servers = file.mcpServers ?? file.servers
   if (!isRecord(servers)) throw new Error(`${path} must hold { "mcpServers": { NAME: { "command" or "url": … } } }.`)
   const expand = (value: string): string =>

@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from "node:util"
 import { isRecord } from "effect/Predicate"
 import type { Env } from "../host/host.ts"
-import { isOurKey, keysIn, unusedKeys } from "./keys.ts"
 import { itemsOf } from "./lists.ts"
+import { misplacedKey } from "./misplaced-keys.ts"
 import type { Override, Tree } from "./tree.ts"
-import { leavesOf, normalize, setIn, spelledOut, valueAt } from "./tree.ts"
+import { normalize, setIn, spelledOut, valueAt } from "./tree.ts"
 import { expandVariables, VARIABLE } from "./variables.ts"
-import type { Path, Repeated } from "./yaml.ts"
+import type { Repeated } from "./yaml.ts"
 
 // Keys that we don't use are left alone and blanks mean "not set", as upstream. But a run that passes over a gate, a
 // limit or a sandbox ends green all the same, so whatever looks like one is obeyed or refused.
@@ -28,60 +28,6 @@ const SAFEGUARDS = [
 ]
 
 const isBlank = (value: unknown): boolean => value === null || (typeof value === "string" && /^\s*(#.*)?$/.test(value))
-
-const asOurs = (key: string): string =>
-  key
-    .normalize("NFKC")
-    .replace(/([a-z])([A-Z])/g, "$1_$2")
-    .replace(/^[\s-]+|[\s:]+$/g, "")
-    .toLowerCase()
-    .replace(/[- ]/g, "_")
-
-const lessOneLetter = (word: string): Array<string> => [
-  word,
-  ...Array.from(word, (_, at) => word.slice(0, at) + word.slice(at + 1)),
-]
-
-/** Whether one letter is missing, added, wrong or out of place, or the name is the flag's. */
-const isSlipFor = (written: string, name: string): boolean =>
-  `${written}_seconds` === name ||
-  (Math.abs(written.length - name.length) < 2 &&
-    lessOneLetter(name).some((part) => lessOneLetter(written).includes(part)))
-
-/** The safeguard that a value under an unused key stands for. `known` counts the keys of `path` that are ours. */
-const safeguardMeant = (path: Path, known: number, value: unknown): string | undefined =>
-  SAFEGUARDS.find((key) => {
-    const [parts, written] = [key.split("."), path.map(asOurs)]
-    const isMisspelled = parts.every((part, at) => isSlipFor(written[at] ?? "", part)) && parts.length === path.length
-    const isNested = parts.length > 1 && `.${written.join(".")}`.endsWith(`.${key}`)
-    const name = parts.at(-1)
-    // `mode`, `enabled` and `backend` are names in many sections.
-    const isTelling =
-      name === "mode" ? /^(read-only|workspace-write)$/.test(String(value)) : name !== "enabled" && name !== "backend"
-    const isStray = path.length === known + 1 && known < 2 && isTelling && written.at(-1) === name
-    const isStraySandbox = name === "mode" && isTelling && written.some((part) => isSlipFor(part, "sandbox"))
-    return isMisspelled || isNested || isStray || isStraySandbox
-  })
-
-const misplacedKey = (tree: Tree): string | undefined => {
-  for (const path of unusedKeys(tree)) {
-    const [section, written = ""] = [path.slice(0, -1), path.at(-1)]
-    if (/^[\s\u200b]/.test(written))
-      return `"${written.trim()}" is indented with a no-break or other odd space. Use plain spaces.`
-    const meant = [...section, ...asOurs(written).split(".")]
-    if (isOurKey(meant))
-      return written.includes(".")
-        ? `write "${written}" as nested keys: ${meant.join(": { ")}: …${" }".repeat(meant.length - 1)}.`
-        : `write "${path.join(".")}" as ${meant.join(".")}.`
-    const branch = path.reduce((value: unknown, key) => (isRecord(value) ? value[key] : undefined), tree)
-    for (const [leaf, value] of leavesOf(branch, path)) {
-      const key = isBlank(value) ? undefined : safeguardMeant(leaf, section.length, value)
-      if (key) return `${leaf.join(".")} is not a key. For ${key}, check its spelling and its indentation.`
-    }
-    if (section.join() === "sandbox") return `${path.join(".")} is not a key. There are: ${keysIn(section).join(", ")}.`
-  }
-  return undefined
-}
 
 const textsIn = (value: unknown): Array<unknown> =>
   Array.isArray(value) || isRecord(value) ? Object.values(value).flatMap(textsIn) : [value]
@@ -124,7 +70,10 @@ export const droppedSafeguard = (
 ): string | undefined => {
   const tree = spelledOut(written)
   const problems = [
-    misplacedKey(tree),
+    misplacedKey(
+      tree,
+      SAFEGUARDS.map((key) => key.split(".")),
+    ),
     ...SAFEGUARDS.map((key) => unusableValue(key, valueAt(tree, key), env)),
     ...repeated.map((each) => lostToRepeat(tree, each)),
   ]

@@ -33,8 +33,9 @@ const isPath = (value: string): boolean =>
     value,
   )
 
+/** A short word or number, a variable yet to be filled in, a bare URL, a path, or a stand-in. */
 const isPlainlyPublic = (value: string): boolean =>
-  /^([A-Za-z][a-z]{0,10}|[A-Z]{1,11}|[\d.,]{1,7}[a-z]{0,2}|(\w+ )?\$\{[\w:]+\}|\$[A-Z_]+|https?:\/\/[^\s@?]*)$/.test(
+  /^([A-Za-z][a-z_-]{0,10}|[A-Z]{1,11}|[\d.,]{1,7}[a-z]{0,2}|(\w+ )?\$\{[\w:]+\}|\$[A-Z_]+|https?:\/\/[^\s@?]*)$/.test(
     value,
   ) ||
   isPath(value) ||
@@ -73,14 +74,17 @@ const EMBEDDED: ReadonlyArray<readonly [RegExp, (match: ReadonlyArray<string | u
     /:\/\/([^\s/:@]*)(?::([^\s/]{0,4096}))?@/g,
     ([, user = "", password = ""]) => [
       ...(looksRandom(user) ? [user] : []),
-      ...(isSecretValue(password, SHORTEST.sure) && password !== "x-oauth-basic" ? [password] : []),
+      ...(isSecretValue(password, SHORTEST.sure) && ![user, "x-oauth-basic"].includes(password) ? [password] : []),
     ],
   ],
   // A query, a connection string, a JVM option, a header, or JSON
   [
     /(?<![\w.-])([\w.-]+)["']?[=:] ?(?=(?:"([^"]{1,4096})"|([^\s"'&;,]{1,4096})))/g,
     ([, name = "", quoted, value = quoted ?? ""]) =>
-      isNamedSecret(inCapitals(name.replace(/^(pwd|sig|.*signature)$/i, "secret")), value) ? [value] : [],
+      value.length >= SHORTEST.sure &&
+      isNamedSecret(inCapitals(name.replace(/^(pwd|sig|.*signature)$/i, "secret")), value)
+        ? [value]
+        : [],
   ],
   [/\bbearer(?: |%20)([\w.~+/=-]+)/gi, ([, token = ""]) => (isProjectName(token) ? [] : [token])],
   [
@@ -105,10 +109,14 @@ const headerValues = (list: string): Array<string> =>
     .map((header) => header.slice(header.indexOf("=") + 1).trim())
     .filter((value) => isSecretValue(value, SHORTEST.likely) && !isProjectName(value))
 
+/** Every secret has one of these in its name or its value. Most variables have none, and so cost a run little. */
+const ANY_SIGN =
+  /pass|(?<!^|^old)pw|psw|key|token|secret|cred|pat(?!h)|jwt|auth|cookie|salt|headers|b(earer|asic)|:\/\/|gh[pousr]_|xox|sk[-_]|pypi-|sig|^pwd=[^/]|hooks/i
+
 /** The secrets in a named value: all of it, the password in its URL, the token in its header, or nothing. */
 export const secretsIn = (givenName: string, givenValue: string): Array<string> => {
+  if (givenValue.length < SHORTEST.sure || !ANY_SIGN.test(`${givenName}=${givenValue}`)) return []
   const [name, value] = [inCapitals(givenName), givenValue.trim()]
-  if (value.length < SHORTEST.sure) return []
   const parts = [
     ...EMBEDDED.flatMap(([pattern, secretsOf]) => Array.from(value.matchAll(pattern), secretsOf).flat()),
     ...(/_HEADERS$/.test(name) && value.includes("=") ? headerValues(value) : []),

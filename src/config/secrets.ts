@@ -43,7 +43,7 @@ const providerKeys = (settings: Settings): Array<Secret> => {
   ].flatMap(([name, text = ""]) => secretsIn("api_key", text).map((value) => ({ name, value })))
 }
 
-export const findSecrets = (settings: Settings): Array<Secret> => {
+const findSecrets = (settings: Settings): Array<Secret> => {
   const secrets = providerKeys(settings)
   const note = (name: string, text = ""): string => {
     for (const value of secretsIn(name, text)) secrets.push({ name, value })

@@ -21,6 +21,8 @@ export interface SettingsRequest {
   readonly profile: string | undefined
   readonly ignoreUserConfig: boolean
   readonly overrides: ReadonlyArray<Override>
+  /** For a command that starts no run, and so needs no gate to hold. */
+  readonly startsNoRun?: boolean | undefined
   /** Over the home's `config.yaml`, in this order. */
   readonly files?: ReadonlyArray<NamedFile> | undefined
   /** Config keys from a program, which beat the files'. */
@@ -109,6 +111,8 @@ export const loadSettings = Effect.fnUntraced(function* (
     ...(given ? [yield* trying(badConfig, () => anchored(host, host.cwd, objectLayer("config", given)))] : []),
   ]
   const layers = [...beneathFlags, flagLayer("the flags", overrides)]
+  const flaw = layers.find((layer) => layer.flaw)?.flaw
+  if (flaw && !request.startsNoRun) return yield* badConfig(flaw)
   const config = yield* Effect.mapError(
     decodeConfig(underFlags(stack(beneathFlags.map(({ tree }) => tree)), overrides)),
     ({ key, expected }) => badConfig(`${sourceOf(layers, key) ?? "config"}: ${key} must be ${expected}.`),

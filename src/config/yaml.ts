@@ -34,6 +34,12 @@ export interface Yaml {
   readonly repeated: ReadonlyArray<Repeated>
 }
 
+/** What pasting leaves behind, which the parser's own message does not name. */
+const hintFor = (text: string): string => {
+  if (/^```/m.test(text)) return " Take out the Markdown fence (```)."
+  return /(^ *|:)\u00a0/m.test(text) ? " The file has no-break spaces: use plain ones." : ""
+}
+
 const pathOf = (ancestors: ReadonlyArray<unknown>): Path =>
   ancestors.flatMap((node) => (isPair(node) ? String(node.key) : isSeq(node) ? "0" : []))
 
@@ -47,7 +53,7 @@ export const parseYaml = (text: string, source: string, isText: (path: Path) => 
   const options = { version: "1.1", customTags, uniqueKeys: false, prettyErrors: false, logLevel: "error" } as const
   const document = parseDocument(text, { ...options, lineCounter })
   const [error] = document.errors
-  if (error) throw new Error(`${source}, line ${lineAt(error.pos[0])}: ${error.message}.`)
+  if (error) throw new Error(`${source}, line ${lineAt(error.pos[0])}: ${error.message}.${hintFor(text)}`)
   const repeated: Array<Repeated> = []
   visit(document, {
     Scalar: (role, node, ancestors) => {

@@ -15,6 +15,8 @@ test.each([
   [["-q", "a", "--model", "--yolo"], "--model needs a value"],
   [["-q", "a", "--set", "agent.max_turn=3"], "agent.max_turn is not a config key"],
   [["-q", "a", "--set", "nonsense"], "KEY=VALUE"],
+  [["-q", "a", "--set", "agent.verify="], "agent.verify needs a value"],
+  [["-q", "a", "--config", "absent.yaml"], "Can't read absent.yaml"],
   [["-q", "a", "--in", "nowhere"], "no folder nowhere"],
   [["-q", "a", "--attach", "binary"], "neither UTF-8 text nor"],
   [["-q", "a", "--attach", "/dev/zero"], "over the limit of 16 MiB"],
@@ -69,4 +71,14 @@ test("help, the version and completions are plain text on stdout", async () => {
   expect(await complete("hermes chat --ver")).toBe("--verbose --verify")
   expect(await complete("hermes -p x kanban un")).toBe("unblock")
   expect(await complete("hermes kanban dispatch --un")).toBe("--until-idle")
+})
+
+test("upstream's spellings work, and its other commands are named as such", async () => {
+  const t = await setUp([DONE], { files: { "sub/file": "" } })
+  await t.hermes(["--oneshot", "first"], { env: { HERMES_INFERENCE_MODEL: "from-env" } })
+  expect(t.requests[0].body.model).toBe("from-env")
+  const resumed = await t.chat(["-c", "first", "--no-restore-cwd"], { cwd: `${t.cwd}/sub` })
+  expect(resumed.events[0].cwd).toBe(`${t.cwd}/sub`)
+  expect(t.requests[1].body.messages[1].content).toBe("first")
+  expect((await t.hermes(["gateway", "run"])).stderr).toContain('"hermes gateway" is a command of Hermes Agent')
 })

@@ -95,3 +95,25 @@ test("config never prints a secret", async () => {
     `GROQ_API_KEY="hidden6 #'"\n`,
   ])
 })
+
+test("a project's config counts only when it is named, and config show says where a setting is from", async () => {
+  const t = await setUp([DONE], { files: { ".hermes/config.yaml": "agent:\n  system_prompt: FROM_PROJECT\n" } })
+  const named = ["--config", ".hermes/config.yaml"]
+  await t.chat()
+  await t.chat(named)
+  expect(t.requests.map(({ text }) => text.includes("FROM_PROJECT"))).toEqual([false, true])
+  const { stdout } = await t.hermes(["config", "show", ...named])
+  expect(stdout).toContain(`system_prompt: FROM_PROJECT # ${t.cwd}/.hermes/config.yaml`)
+  expect(stdout).toContain(`default: scripted # ${t.hermesHome}/config.yaml`)
+})
+
+test("a gate that would be lost stops a run, but not config show", async () => {
+  const t = await setUp([DONE], { config: { agent: { verify: "${CHECK}" } } })
+  expect((await t.chat()).ending).toBe("1 InitFailed config")
+  expect(await t.hermes(["config"])).toMatchObject({ code: 0, stderr: expect.stringContaining("would not start") })
+})
+
+test("no bundled package's debug switch writes anything", async () => {
+  const run = await (await setUp([DONE])).chat([], { env: { LOG_STREAM: "1", LOG_TOKENS: "1", DEBUG: "*" } })
+  expect(run.stderr).toBe(`session_id: ${run.id}\n`)
+})

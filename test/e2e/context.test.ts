@@ -108,3 +108,19 @@ test("a profile is a home of its own", async () => {
   expect(t.requests.map(({ body }) => body.model)).toEqual(["theirs", "theirs", "scripted"])
   expect((await t.chat(["-p", "../.."])).ending).toBe("1 InitFailed config")
 })
+
+test("a subfolder's rules follow the first file tool that goes there", async () => {
+  const read = call("read_file", { path: "lib/file" })
+  const t = await setUp([read, read, DONE], { files: { "lib/file": "x", "lib/AGENTS.md": "MARK_lib" } })
+  const { tools } = await t.chat()
+  expect(tools[0].output).toContain("# Project rules: lib/AGENTS.md\nMARK_lib")
+  expect(tools[1].output).not.toContain("MARK_lib")
+})
+
+test("the base prompt is short, and says when to give up", async () => {
+  const t = await setUp([DONE])
+  await t.chat()
+  const prompt = t.requests[0].body.messages[0].content
+  expect(prompt).toContain("call give_up")
+  expect(Buffer.byteLength(prompt.replace(t.cwd, ""))).toBeLessThan(900)
+})

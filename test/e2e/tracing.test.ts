@@ -6,12 +6,12 @@ import { call, DONE, setUp, shell, until } from "../support/harness.ts"
 
 const TRACE = "0af7651916cd43dd8448eb211c80319c"
 
-const startCollector = async (answers = true) => {
+const startCollector = async (answers = true, status = 200) => {
   const [spans, headers] = [[], []]
   const server = createServer(async (request, response) => {
     headers.push(request.headers)
     spans.push(...(await json(request)).resourceSpans[0].scopeSpans[0].spans)
-    if (answers) response.end("{}")
+    if (answers) response.writeHead(status).end("{}")
   })
   await once(server.listen(0, "127.0.0.1"), "listening")
   onTestFinished(() => server.close().closeAllConnections())
@@ -53,4 +53,22 @@ test("spans are flushed on Ctrl-C, and a collector that never answers doesn't ho
   started.child.kill("SIGINT")
   expect([(await started.finished()).ending, spans.length]).toEqual(["130 Interrupted sigint", 2])
   expect((await t.chat([], { env: { OTEL_EXPORTER_OTLP_ENDPOINT: "nonsense" } })).ending).toBe("0")
+})
+
+test.each([
+  [{ OTEL_TRACES_EXPORTER: "none" }, /^session_id/],
+  [{ TRACEPARENT: `00-${TRACE}-b7ad6b7169203331-00` }, /^session_id/],
+  [{ OTEL_EXPORTER_OTLP_PROTOCOL: "grpc" }, /No traces are sent.*not grpc/],
+])("nothing is sent with %j", async (given, stderr) => {
+  const { spans, env } = await startCollector()
+  expect((await (await setUp([DONE])).chat([], { env: { ...env, ...given } })).stderr).toMatch(stderr)
+  expect(spans).toEqual([])
+})
+
+test("an empty variable hides no headers, and a collector's refusal is a warning", async () => {
+  const { headers, env } = await startCollector(true, 401)
+  const given = { OTEL_EXPORTER_OTLP_HEADERS: "a=1", OTEL_EXPORTER_OTLP_TRACES_HEADERS: "" }
+  const run = await (await setUp([DONE])).chat([], { env: { ...env, ...given } })
+  expect(headers[0].a).toBe("1")
+  expect(run).toMatchObject({ ending: "0", stderr: expect.stringContaining("The collector answered 401") })
 })

@@ -8,7 +8,7 @@ import { makeMasker } from "../../config/mask.ts"
 import { mapNamed, secretsIn } from "../../config/secret-rule.ts"
 import { maskerOf } from "../../config/secrets.ts"
 import type { Settings } from "../../config/settings.ts"
-import { configPath, envPath, loadSettings } from "../../config/settings.ts"
+import { configPath, envPath } from "../../config/settings.ts"
 import { valueAt } from "../../config/tree.ts"
 import type { UsageError } from "../../domain/errors.ts"
 import { Refused, refusal, trying } from "../../domain/errors.ts"
@@ -21,6 +21,7 @@ import { configFiles } from "../chat-flags.ts"
 import { defineTask, type Group } from "../command.ts"
 import { json, profile, word } from "../flags.ts"
 import { namedFilesOf } from "../session-options.ts"
+import { settingsOf } from "../support.ts"
 
 /** The files may hold secrets of features that we know nothing of, so each value is judged by its own key too. */
 const hide = (value: unknown, key: string, settings: Settings): unknown => {
@@ -35,9 +36,7 @@ const SOURCES = { profile, json, ...configFiles }
 const load = (
   flags: Pick<ChatFlags, "profile" | "config" | "mcpConfig">,
 ): Effect.Effect<Settings, UsageError | InitFailed, Host> =>
-  Effect.flatMap(namedFilesOf(flags), (files) =>
-    loadSettings({ profile: flags.profile, ignoreUserConfig: false, overrides: [], files }),
-  )
+  Effect.flatMap(namedFilesOf(flags), (files) => settingsOf(flags.profile, files))
 
 /** YAML, with a comment beside each setting that says where it came from. */
 const withSources = (tree: unknown, settings: Settings): string => {
@@ -61,6 +60,7 @@ const show = defineTask({
   args: Args.none,
   run: Effect.fnUntraced(function* (flags) {
     const settings = yield* load(flags)
+    for (const { flaw } of settings.layers) if (flaw) diagnose(`warning: A run would not start. ${flaw}`)
     const tree = hide(asWritten(settings), "", settings)
     yield* flags.json ? printJson(tree) : printLines([withSources(tree, settings)])
   }),
