@@ -11,7 +11,8 @@ const openTerminal = async (t) => {
   const shows = (pattern) =>
     expect.poll(() => tmux("capture-pane", "-p").trimEnd(), { timeout: 20_000 }).toMatch(pattern)
   await shows(/\$$/)
-  return { shows, press: (key) => tmux("send-keys", key), enter: (line) => tmux("send-keys", "-l", `${line}\r`) }
+  const paste = (text) => tmux("set-buffer", text, ";", "paste-buffer", "-p")
+  return { shows, paste, press: (key) => tmux("send-keys", key), enter: (line) => tmux("send-keys", "-l", `${line}\r`) }
 }
 
 test("at the prompt, Ctrl-C works in every state, denials are asked about, and the terminal is left sane", async () => {
@@ -46,6 +47,43 @@ test("at the prompt, Ctrl-C works in every state, denials are asked about, and t
     1,
     false,
   ])
+})
+
+test("a paste waits for Enter, commands cost no turn, and a resume has the history and the last exchange", async () => {
+  const t = await setUp([call("write_file", { path: "a", content: "new\n" }), DONE], {
+    git: true,
+    files: { a: "old\n" },
+    config: { model: { pricing: { input: 1000, output: 1000 } } },
+  })
+  const { shows, paste, press, enter } = await openTerminal(t)
+  enter('"$HERMES" chat')
+  await shows(/\n>$/)
+  paste("first line\nsecond line\n")
+  await shows(/second line$/)
+  enter("third line")
+  await shows(/✓ done.*\n>$/)
+  expect(t.requests[0].text).toContain("first line\\nsecond line\\nthird line")
+  for (const [command, answer] of [
+    ["/help", /\/undo.*\n\/diff[\s\S]*>$/],
+    ["/diff", /-old\n\+new\n>$/],
+    ["/cost", /50 tokens · \$0\.0500\n>$/],
+    ["/undo", /Restored 1 file[\s\S]*>$/],
+    ["/undone", /no command \/undone.*\n>$/],
+  ]) {
+    enter(command)
+    await shows(answer)
+  }
+  expect(t.read("a")).toBe("old\n")
+  expect(t.requests).toHaveLength(2)
+  enter("next one")
+  await shows(/> next one\nFinished[\s\S]*>$/)
+  expect(t.requests[2].text).toContain("I undid your changes")
+  enter("/exit")
+  await shows(/session_id: \w+\n\$$/)
+  enter('clear; "$HERMES" chat -c')
+  await shows(/commands\.\n> next one\nFinished\.\n\n>$/)
+  press("Up")
+  await shows(/\n\n> next one$/)
 })
 
 test("Ctrl-C stops a shell loop of runs, and leaves the board's live view", async () => {

@@ -48,7 +48,7 @@ test("imports point down the list of layers, never up", () => {
 })
 
 test("only the sinks write to stdout or stderr, only main exits, and nothing casts", () => {
-  expect(filesWith(/(?<!\.)process\.std(out|err)/).sort()).toEqual(["cli/read-line.ts", "sinks/stdio.ts"])
+  expect(filesWith(/(?<!\.)process\.std(out|err)/).sort()).toEqual(["cli/terminal/read-line.ts", "sinks/stdio.ts"])
   expect(filesWith(/process\.exit\(/)).toEqual(["main.ts"])
   expect(
     filesWith(

@@ -3,7 +3,7 @@ import * as Args from "@effect/cli/Args"
 import * as Effect from "effect/Effect"
 import { type Cancellation, withGrace } from "../../domain/cancellation.ts"
 import { UsageError } from "../../domain/errors.ts"
-import type { InitFailed } from "../../domain/failure.ts"
+import type { Failure } from "../../domain/failure.ts"
 import type { Host } from "../../host/host.ts"
 import type { Task } from "../../session/options.ts"
 import { CHAT_NOTES, type ChatFlags, chatFlags } from "../chat-flags.ts"
@@ -52,13 +52,13 @@ export const readTask = Effect.fnUntraced(function* (flags: ChatFlags): Effect.f
 
 const handle = Effect.fnUntraced(function* (
   flags: ChatFlags,
-): Effect.fn.Return<Outcome, UsageError | InitFailed, Cancellation | Host> {
+): Effect.fn.Return<Outcome, UsageError | Failure, Cancellation | Host> {
   const mode = yield* modeOf(flags)
   const options = yield* sessionOptionsOf(flags)
   // A signal while we wait for input still gets its `result`: the run begins, and ends at once.
   const task = (yield* withGrace(readTask(flags), 0)) ?? { query: "" }
   if (mode !== "interactive") return yield* oneShot(options, task, { ...flags, format: mode })
-  const { converse } = yield* Effect.promise(() => import("../interactive.ts"))
+  const { converse } = yield* Effect.promise(() => import("../terminal/converse.ts"))
   return yield* maybeTraced(converse(options, task, flags.verbose))
 })
 
