@@ -31,7 +31,7 @@ const checkout = async (files: Record<string, string> = {}, prepare = "true") =>
 }
 
 test.each([
-  ["cat node_modules/dep/index.js; mkdir __pycache__; touch __pycache__/a.pyc", false],
+  ["cat node_modules/dep/index.js; mkdir node_modules/.cache __pycache__; touch __pycache__/a.pyc", false],
   ["echo 2 > a", true],
   ["touch build", true],
   ["echo patched >> node_modules/dep/index.js", true],

@@ -9,7 +9,7 @@ import { MIB } from "../../domain/limits.ts"
 import { execOk } from "../../host/exec.ts"
 import { makePrivateFolder, realPath } from "../../host/files.ts"
 import type { Env } from "../../host/host.ts"
-import type { GitEffect } from "../git.ts"
+import type { Git, GitEffect } from "../git.ts"
 import { withoutGitLocation } from "../git.ts"
 import { fromBytes, toBytes } from "../names.ts"
 import { hasContent, saveContent } from "./store.ts"
@@ -36,9 +36,9 @@ export const captureRules = (settings: Settings, root: string): CaptureRules => 
 export interface Archive {
   readonly folder: string
   readonly rules: CaptureRules
-  readonly gitBytes: (args: ReadonlyArray<string>, input?: string) => GitEffect<Buffer>
-  /** Names that aren't UTF-8 come and go whole. */
-  readonly git: (args: ReadonlyArray<string>, input?: string) => GitEffect<string>
+  readonly gitBytes: (...args: Parameters<Git>) => GitEffect<Buffer>
+  /** Names that are not UTF-8 come and go whole, and the output keeps its last newline. */
+  readonly git: Git
 }
 
 const FILES = {
@@ -62,7 +62,10 @@ export const openArchive = (folder: string, rules: CaptureRules, others: Readonl
     GIT_WORK_TREE: rules.root,
   }
   const gitBytes: Archive["gitBytes"] = (args, input) =>
-    execOk({ command: "git", args, cwd: rules.root, env }, { input: input === undefined ? input : toBytes(input) })
+    execOk(
+      { command: "git", args, cwd: rules.root, env },
+      { input: typeof input === "string" ? toBytes(input) : input },
+    )
   return { folder, rules, gitBytes, git: (args, input) => Effect.map(gitBytes(args, input), fromBytes) }
 }
 

@@ -1,10 +1,13 @@
 import * as fs from "node:fs"
-import { join, resolve } from "node:path"
+import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { systemError, trying } from "../../domain/errors.ts"
-import { ifPresent, listFolder, makePrivateFolder } from "../../host/files.ts"
+import { ifPresent, listFolder, makePrivateFolder, readTextFile } from "../../host/files.ts"
+import { makeHost, resolvePath } from "../../host/host.ts"
 import type { Processes } from "../../host/processes.ts"
+import type { Origin } from "../changes/shadow.ts"
+import { copyIndex, readOrigin } from "../changes/shadow.ts"
 import { gitIn, splitNul } from "../git.ts"
 import type { Archive, CaptureRules } from "./archive.ts"
 import { readIndex } from "./archive.ts"
@@ -12,38 +15,32 @@ import { readIndex } from "./archive.ts"
 // The user's repository already holds nearly every file, and its index says which. Starting from those, the first
 // snapshot reads only what is dirty.
 
-export interface Repository {
-  readonly index: string
-  readonly objects: string
-  /** The patterns that it ignores besides those of its .gitignore files. */
-  readonly excludes: string
-}
-
 /** `undefined` if the root is no repository that git will use. */
-export const findRepository = ({ root, env }: CaptureRules): Effect.Effect<Repository | undefined, never, Processes> =>
-  Effect.gen(function* () {
-    if (!fs.existsSync(join(root, ".git"))) return undefined
-    const git = gitIn(root, env)
-    const paths = yield* git([
-      "rev-parse",
-      ...["index", "objects", "info/exclude"].flatMap((name) => ["--git-path", name]),
-    ])
-    const [index = "", objects = "", exclude = ""] = paths.split("\n").map((path) => resolve(root, path))
-    const usual = join(env.XDG_CONFIG_HOME || join(env.HOME ?? "/", ".config"), "git/ignore")
-    const global = yield* git(["config", "--path", "--default", usual, "core.excludesFile"])
-    const read = (path: string): string => (fs.existsSync(path) ? fs.readFileSync(path, "utf8") : "")
-    return {
-      index,
-      objects,
-      excludes: yield* trying(systemError, () => `${read(resolve(root, global))}\n${read(exclude)}`),
-    }
-  }).pipe(Effect.orElseSucceed(() => undefined))
+export const findOrigin = ({ root, env }: CaptureRules): Effect.Effect<Origin | undefined, never, Processes> =>
+  fs.existsSync(join(root, ".git"))
+    ? Effect.orElseSucceed(readOrigin(root, env), () => undefined)
+    : Effect.succeed(undefined)
+
+/** The patterns that the user's git ignores besides those of .gitignore files. */
+export const excludesOf = ({ config, info }: Origin, { root, env }: CaptureRules): string => {
+  const host = makeHost(env, root)
+  const named = config.findLast((setting) => setting.startsWith("core.excludesfile\n"))?.split("\n")[1]
+  const personal = resolvePath(host, root, named ?? `${env.XDG_CONFIG_HOME || "~/.config"}/git/ignore`)
+  return [personal, join(info, "exclude")]
+    .map((path) =>
+      Either.getOrElse(
+        Either.try(() => readTextFile(path)),
+        () => "",
+      ),
+    )
+    .join("\n")
+}
 
 /**
  * Hard links, as `git clone` makes them: they cost no space, and outlive a `git gc` or an `rm -rf .git`. False if they
  * can't be made, as on another file system.
  */
-export const borrowObjects = ({ objects }: Repository, { folder }: Archive): boolean =>
+export const borrowObjects = ({ objects }: Origin, { folder }: Archive): boolean =>
   Either.isRight(
     Either.try(() => {
       for (const part of listFolder(objects).filter((name) => /^(pack|[\da-f]{2})$/.test(name))) {
@@ -62,7 +59,7 @@ const SUBMODULE = "160000"
 const UNKNOWN = "1".repeat(40)
 
 /** Copies the user's index, and keeps of its hashes only those that stand for a file's very bytes and that we hold. */
-export const borrowIndex = ({ index }: Repository, archive: Archive): Effect.Effect<void, never, Processes> => {
+export const borrowIndex = ({ index }: Origin, archive: Archive): Effect.Effect<void, never, Processes> => {
   const { root, env, maxFileBytes } = archive.rules
   const copy = join(archive.folder, "index")
   const withSizes = Effect.flatMap(readIndex(archive), (entries) =>
@@ -77,12 +74,7 @@ export const borrowIndex = ({ index }: Repository, archive: Archive): Effect.Eff
   // Other conversions change the size, so they show without asking.
   const filtered = gitIn(root, env)(["ls-files", "-z", "--", ":(exclude,attr:!filter !working-tree-encoding)"])
   return Effect.gen(function* () {
-    yield* trying(systemError, () => {
-      // Git trusts an entry only if it is older than the index file.
-      const written = Math.floor(fs.statSync(index).mtimeMs / 1000)
-      fs.writeFileSync(copy, fs.readFileSync(index))
-      fs.utimesSync(copy, written, written)
-    })
+    yield* trying(systemError, () => copyIndex(index, archive.folder))
     const [{ entries, sizes }, listed] = yield* Effect.all([withSizes, filtered], { concurrency: 2 })
     const converted = new Set(splitNul(listed))
     const corrections = entries.flatMap(({ mode, name, size, flags }, at) => {

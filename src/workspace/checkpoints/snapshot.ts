@@ -8,13 +8,14 @@ import { systemError, trying } from "../../domain/errors.ts"
 import { MIB } from "../../domain/limits.ts"
 import { isWithin, makePrivateFolder } from "../../host/files.ts"
 import type { Processes } from "../../host/processes.ts"
+import { updateIndex } from "../changes/shadow.ts"
 import type { GitEffect } from "../git.ts"
 import { splitNul } from "../git.ts"
 import { toBytes } from "../names.ts"
 import type { Archive, CaptureRules } from "./archive.ts"
 import { openArchive, readIndex } from "./archive.ts"
 import type { Snapshot } from "./journal.ts"
-import { borrowIndex, borrowObjects, findRepository } from "./seed.ts"
+import { borrowIndex, borrowObjects, excludesOf, findOrigin } from "./seed.ts"
 
 export interface Look {
   readonly snapshot: Snapshot
@@ -81,8 +82,6 @@ const findMovedIn = (archive: Archive, { changed }: Survey, since: number): GitE
 
 const makeLook = (archive: Archive): Snapshotter["look"] => {
   const { git, rules } = archive
-  const updateIndex = (flags: ReadonlyArray<string>, names: ReadonlyArray<string>): GitEffect<unknown> =>
-    names.length === 0 ? Effect.void : git(["update-index", ...flags, "-z", "--stdin"], `${names.join("\0")}\0`)
   let [tree, isStale] = ["", true]
   const look = Effect.fnUntraced(function* (since = 0) {
     const status = yield* git([
@@ -101,8 +100,9 @@ const makeLook = (archive: Archive): Snapshotter["look"] => {
       )
     const movedIn = yield* findMovedIn(archive, found, since)
     isStale ||= found.changed.length + found.dropped.length > 0
-    yield* updateIndex(["--force-remove"], found.dropped)
+    yield* updateIndex(git, ["--force-remove"], found.dropped)
     yield* updateIndex(
+      git,
       ["--add", "--remove", "--replace"],
       found.changed.map(({ name }) => name),
     )
@@ -115,30 +115,31 @@ const makeLook = (archive: Archive): Snapshotter["look"] => {
   return (since) => Effect.retry(Effect.zipRight(unlock, look(since)), { times: 2 })
 }
 
-const moves = (from: string, to: string): boolean => Either.isRight(Either.try(() => fs.renameSync(from, to)))
+const tryToMove = (from: string, to: string): boolean => Either.isRight(Either.try(() => fs.renameSync(from, to)))
 
-/** `folder` is empty or missing. A cached archive is moved there, so no two runs ever use one. */
+/** A cached archive is moved to `folder`, so no two runs ever use one. `others` are folders of objects to read too. */
 export const openSnapshotter = Effect.fnUntraced(function* (
   store: string,
   folder: string,
   rules: CaptureRules,
   others: ReadonlyArray<string> = [],
 ): Effect.fn.Return<Snapshotter, SystemError, Processes> {
-  const repository = yield* findRepository(rules)
+  const origin = yield* findOrigin(rules)
   const cached = join(store, "cache", digestOf(rules.root))
   const { archive, isCached, isBorrowed } = yield* trying(systemError, () => {
-    const isCached = others.length === 0 && moves(cached, folder)
+    const isCached = others.length === 0 && tryToMove(cached, folder)
     const archive = openArchive(folder, rules, others)
-    fs.writeFileSync(join(folder, "info", "exclude"), repository?.excludes ?? "")
+    fs.writeFileSync(join(folder, "info", "exclude"), origin ? excludesOf(origin, rules) : "")
     return {
       archive,
       isCached,
-      isBorrowed: !isCached && repository !== undefined && borrowObjects(repository, archive),
+      isBorrowed: !isCached && origin !== undefined && borrowObjects(origin, archive),
     }
   })
-  if (repository && !isCached) yield* borrowIndex(repository, archive)
+  if (origin && !isCached) yield* borrowIndex(origin, archive)
   const close = (): void => {
-    if (!isBorrowed && others.length === 0 && makePrivateFolder(dirname(cached))) moves(folder, cached)
+    makePrivateFolder(dirname(cached))
+    if (!isBorrowed) tryToMove(folder, cached)
     fs.rmSync(folder, { recursive: true, force: true })
   }
   return { archive, look: makeLook(archive), close }

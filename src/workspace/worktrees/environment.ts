@@ -22,18 +22,22 @@ const PLACE_VARIABLE =
 const siteCustomize = ({ from, to }: Move): string => `def _use_worktree(checkout, tree):
     import os, sys
 
+    python = os.path.realpath(sys.base_prefix)
+
     def within(folder, path):
         return (path + os.sep).startswith(folder + os.sep)
 
     def moved(path):
         real = os.path.realpath(path)
-        installed = within(os.path.realpath(sys.base_prefix), real) and not within(os.path.realpath(sys.base_prefix), checkout)
-        if installed or "-packages" + os.sep in real[len(checkout):] + os.sep or within(tree, real) or not within(checkout, real):
+        if within(tree, real) or not within(checkout, real):
             return path
-        return tree + real[len(checkout):]
+        rest = real[len(checkout):]
+        is_standard = within(checkout, python) and within(python, real)
+        is_installed = {"site-packages", "dist-packages"} & set(rest.split(os.sep))
+        return path if is_standard or is_installed else tree + rest
 
     class Redirect:
-        """Around an import hook that maps names to files, as setuptools and hatchling install them."""
+        """Around an import hook that maps names to files, as hatchling and PDM install them."""
 
         def __init__(self, finder):
             self.finder = finder

@@ -15,13 +15,19 @@ import { ownGitFolder } from "./record.ts"
 import { listSubmodules } from "./submodules.ts"
 
 /** Python writes its bytecode wherever it imports from, and git refreshes a submodule's index whenever it looks. */
-const IS_REMADE = /\/__pycache__(\/[^/]+\.pyc)?$|\/worktrees\/[^/]+\/modules\/.+\/index$/
+const IS_REMADE = /\/__pycache__(\/[^/]+\.pyc)?$|\.git\/worktrees\/[^/]+\/modules\/.+\/index$/
+
+/** An empty folder is no work, as git agrees. */
+const EMPTY = digestOf("")
 
 const fingerprint = (path: string): string => {
   const stats = fs.lstatSync(path, { throwIfNoEntry: false })
   if (!stats?.isDirectory()) return `${stats?.size} ${stats?.ctimeMs}`
-  const kept = listFolder(path).filter((name) => !IS_REMADE.test(`${path}/${name}`))
-  return digestOf(kept.map((name) => name + fingerprint(`${path}/${name}`)).join())
+  const parts = listFolder(path).flatMap((name) => {
+    const part = IS_REMADE.test(`${path}/${name}`) ? EMPTY : fingerprint(`${path}/${name}`)
+    return part === EMPTY ? [] : name + part
+  })
+  return digestOf(parts.join())
 }
 
 const digestAll = (folder: string, names: ReadonlyArray<string>): Effect.Effect<string, SystemError> =>
