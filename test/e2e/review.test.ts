@@ -95,3 +95,12 @@ test("a shallow clone is told what to fetch, and that works", async () => {
   expect((await review([], there)).ending).toBe("0")
   expect(t.requests[0].text).toContain("+ADDED")
 })
+
+test("a part that could not be reviewed fails the run", async () => {
+  const { review } = await pullRequest(
+    ({ text }) => (text.includes("LAST-LINE") ? { status: 500 } : verdict()),
+    { "big.txt": `${"a line of a long file\n".repeat(2000)}LAST-LINE` },
+    { config: { model: { context_length: 20_000 } } },
+  )
+  expect((await review()).ending).toBe("1 RateLimited server_error")
+})
