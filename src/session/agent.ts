@@ -74,7 +74,9 @@ export const makeAgent = Effect.fnUntraced(function* (
       : {
           role: "user",
           kind: "task",
-          content: [asked, ...briefings.flatMap((text) => (text ? masker.text(text) : []))].join("\n\n"),
+          content: [asked, ...[task.news, ...briefings].flatMap((text) => (text ? masker.text(text) : []))].join(
+            "\n\n",
+          ),
           asked: masker.text(asked).length,
           images: task.images?.length ? task.images : undefined,
         }

@@ -46,6 +46,8 @@ export interface Task {
   readonly query: string
   /** Text that follows the query, with secrets masked. */
   readonly attached?: string | undefined
+  /** What the front end has to tell the model, which is no part of the task. */
+  readonly news?: string | undefined
   readonly images?: ReadonlyArray<Image> | undefined
 }
 

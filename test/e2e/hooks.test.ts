@@ -26,7 +26,7 @@ test("a guard blocks by its answer, and whenever it goes wrong", async () => {
     write_file: sh("echo broke >&2; exit 3"),
     read_file: { command: "no-such-program" },
     patch: sh("sleep 60", { timeout: 0.05 }),
-    search_files: { command: "yes" },
+    search_files: { command: "yes flood" },
   }
   const calls = [
     shell("touch a"),

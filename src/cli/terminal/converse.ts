@@ -57,7 +57,7 @@ export const converse = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Outcome, Failure, Cancellation | Host | Scope.Scope> {
   const cancellation = yield* Cancellation
   const { ask, isAsking } = yield* makeQuestions
-  diagnose(`hermes-headless ${VERSION}. Ctrl-C stops a turn; Ctrl-D leaves; /help lists the commands.`)
+  diagnose(`hermes-headless ${VERSION}. Ctrl-C stops a turn, Ctrl-D leaves. See /help.`)
   const opening = openSession({
     ...(yield* withUndo(options)),
     approve: (_, question) => ask(question),
@@ -85,7 +85,7 @@ export const converse = Effect.fnUntraced(function* (
     const command = slashCommand(message, results)
     if (!command) return yield* send(message)
     const { lines, news } = yield* session.use(command)
-    if (news) pending = { ...pending, attached: `${pending.attached ?? ""}\n\n${news}` }
+    if (news) pending = { ...pending, news: [pending.news, news].filter(Boolean).join("\n") }
     yield* printLines(lines)
   })
 
