@@ -60,8 +60,6 @@ export interface ProcessScope {
   /** For a process that something else starts on our behalf. */
   readonly reserve: (role: Role) => Slot
   readonly spawn: (launch: Launch, stdio: StdioOptions) => Effect.Effect<Child, SystemError>
-  /** Whether a child that has exited left processes behind in its group. */
-  readonly hasStragglers: () => boolean
   /** Whether a command, or anything that one started, is still running. */
   readonly hasBackground: Effect.Effect<boolean>
   readonly terminateAll: Effect.Effect<void>
@@ -201,10 +199,6 @@ export const makeProcesses: Effect.Effect<ProcessScope, never, Scope.Scope | Can
     return {
       reserve,
       spawn: start,
-      hasStragglers: () => {
-        forgetEmptyGroups()
-        return groupsOf("command").some((group) => group.sandbox === undefined)
-      },
       hasBackground: Effect.suspend(() => {
         const tree = treeOf("command")
         return tree ? Effect.map(survivors(tree), (left) => left.length > 0) : Effect.succeed(false)
