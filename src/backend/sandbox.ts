@@ -81,12 +81,10 @@ export const openSandbox = Effect.fnUntraced(function* (
   const settle = Effect.zipRight(undoPlanting, refs?.carryOut ?? Effect.succeed([])).pipe(
     Effect.catchAll(({ message }) => Effect.succeed([`The sandbox could not save git's state: ${message}`])),
   )
-  let hasRunCommand = false
   if (refs)
     yield* Effect.addFinalizer(() =>
       Effect.zipRight(Effect.flatMap(settle, Effect.forEach(warn)), refs.keepStashes).pipe(
         Effect.catchAll(({ message }) => warn(`A stash made in the sandbox could not be kept: ${message}`)),
-        Effect.when(() => hasRunCommand),
       ),
     )
 
@@ -95,7 +93,6 @@ export const openSandbox = Effect.fnUntraced(function* (
     remark: describe(request, layout),
     exec: (launch, options) => Effect.tap(exec(launch, options), undoPlanting),
     startCommand: Effect.fnUntraced(function* (launch, onOutput) {
-      hasRunCommand = true
       // If both sides have moved a branch, `settle` says so.
       if (refs) yield* Effect.ignore(refs.carryIn)
       const command = yield* start({ ...launch, role: "command", onOutput })
@@ -104,7 +101,8 @@ export const openSandbox = Effect.fnUntraced(function* (
       })
       return {
         ...command,
-        exited: Effect.tap(command.exited, tell),
+        // With no status, the sandbox has most likely gone, and is not worth starting again for this.
+        exited: Effect.tap(command.exited, ({ code }) => (code === null ? Effect.ignore(undoPlanting) : tell)),
         terminate: (graceMs) => Effect.zipRight(command.terminate(graceMs), tell),
       }
     }),

@@ -1,6 +1,7 @@
 import * as fs from "node:fs"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import type * as Scope from "effect/Scope"
 import { SystemError } from "../../domain/errors.ts"
 import { oneLine } from "../../domain/text.ts"
 import type { Env } from "../../host/host.ts"
@@ -20,9 +21,11 @@ export interface Confinement {
 /** Bubblewrap's own init is the first process of a new namespace. */
 const FIRST_PID = "2"
 
+/** Inode numbers are used again, so a file's birth counts too. Not a folder's: where Node can't tell it, it gives the ctime. */
 const identityOf = (path: string): string =>
-  Either.try(() => fs.lstatSync(path)).pipe(
-    Either.match({ onLeft: () => "", onRight: ({ ino, birthtimeMs }) => `${ino} ${birthtimeMs}` }),
+  Either.match(
+    Either.try(() => fs.lstatSync(path)),
+    { onLeft: () => "", onRight: (stats) => `${stats.ino} ${stats.isFile() && stats.birthtimeMs}` },
   )
 
 /**
@@ -31,7 +34,7 @@ const identityOf = (path: string): string =>
  */
 export const openBubblewrap = Effect.fnUntraced(function* (
   confinement: Confinement,
-): Effect.fn.Return<Shells, SystemError, Processes> {
+): Effect.fn.Return<Shells, SystemError, Processes | Scope.Scope> {
   const { network, mounts, env, exchange } = confinement
   const processes = yield* Processes
   const isolation = ["--unshare-all", ...(network ? ["--share-net"] : []), "--cap-drop", "ALL"]
@@ -61,7 +64,14 @@ export const openBubblewrap = Effect.fnUntraced(function* (
   })
 
   let shell = yield* start
+  let isClosed = false
+  yield* Effect.addFinalizer(() =>
+    Effect.sync(() => {
+      isClosed = true
+    }),
+  )
   const revive = Effect.gen(function* () {
+    if (isClosed) return yield* new SystemError({ message: "The sandbox is closed." })
     if (shell.isAlive && identities() === mountedOn) return shell
     yield* shell.child.terminate(0)
     shell = yield* start

@@ -113,9 +113,12 @@ export const openPrivateRefs = Effect.fnUntraced(function* (
       }
     }
     // HEAD is the real one. Detached, it keeps the commits, and git outside the sandbox can't move that branch for us.
-    if (current && !isOurs(current)) {
-      yield* inside("update-ref", "--no-deref", "HEAD", "HEAD")
-      notes.push(`HEAD is now detached, since ${current} is not this worktree's. Make a new branch to commit on.`)
+    // A branch that was deleted in the copy is not listed, though HEAD may name it.
+    const [head] = current ? [current] : yield* Effect.orElseSucceed(inside("symbolic-ref", "-q", "HEAD"), () => [])
+    const headTip = head && !isOurs(head) && (tips.get(head) ?? first.tips.get(head))
+    if (headTip) {
+      yield* inside("update-ref", "--no-deref", "HEAD", headTip)
+      notes.push(`HEAD is now detached, since ${head} is not this worktree's. Make a new branch to commit on.`)
     }
     lastActivity = activity()
     return notes
