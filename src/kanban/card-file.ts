@@ -9,7 +9,7 @@ const OneOrMore = Schema.ArrayEnsure(Schema.String)
 const Assignments = Schema.Union(
   OneOrMore,
   Schema.transform(Schema.Record({ key: Schema.String, value: Schema.Unknown }), Schema.Array(Schema.String), {
-    decode: (values) => Object.entries(values).map(([key, value]) => `${key}=${toJson(value)}`),
+    decode: (values) => leavesOf(values).map(([path, value]) => `${path.join(".")}=${toJson(value)}`),
     encode: () => ({}),
   }),
 )

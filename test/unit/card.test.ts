@@ -59,7 +59,7 @@ test("a file of cards takes the flags' spellings, and puts a card after its pare
   const lines = [
     '{"title":"b","parent":"a","max-runtime":"5m","body":null}',
     "",
-    '{"title":"a","key":"a","priority":"2","set":{"agent.verify":["x: y"]}}',
+    '{"title":"a","key":"a","priority":"2","set":{"agent":{"verify":["x: y"]}}}',
   ]
   expect(parseCardFile(lines.join("\n"))).toEqual([
     { number: 3, request: { title: "a", key: "a", priority: 2, set: ['agent.verify=["x: y"]'] } },

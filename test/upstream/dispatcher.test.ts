@@ -60,12 +60,8 @@ test("under Hermes Agent's dispatcher, in a home that it wrote, cards are comple
     ["blocked"],
   ])
   expect(cards.map(({ runs }) => runs.at(-1).summary)).toEqual(["ran 1 time", "ran 1 time", "-no access"])
-  expect([cards[0].comments[0].body, await upstream("kanban", "list")]).toEqual([
-    "a note",
-    expect.stringContaining("follow-up"),
-  ])
-  expect([t.requests[0].headers.authorization, cards[0].events.some(({ kind }) => kind === "heartbeat")]).toEqual([
-    `Bearer ${KEY}`,
-    true,
-  ])
+  expect(cards[0].comments[0].body).toBe("a note")
+  expect(await upstream("kanban", "list")).toContain("follow-up")
+  expect(t.requests[0].headers.authorization).toBe(`Bearer ${KEY}`)
+  expect(cards[0].events.map(({ kind }) => kind)).toContain("heartbeat")
 })
