@@ -1,6 +1,7 @@
 import * as Either from "effect/Either"
 import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
+import { leavesOf } from "../config/tree.ts"
 import { messageOf } from "../domain/failure.ts"
 import { parseObject, toJson } from "../domain/json.ts"
 

@@ -124,8 +124,13 @@ export const boardLines = (
   const lines = WATCHED.flatMap((status) =>
     board.cards([status], size.rows).flatMap((card) => {
       const remark = remarkOn(withNextTry(card, cooldowns, now), now)
-      const line = `${paint(STYLES[status], status.padEnd(8))} ${oneLine(`${card.id} ${headlineOf(card)}`, size.columns - 10)}`
-      return card.reason && remark ? [line, paint("dim", `         ${oneLine(remark, size.columns - 10)}`)] : [line]
+      const [whole, width] = [`${card.id} ${headlineOf(card)}`, size.columns - 10]
+      const fits = whole.length <= width
+      const below = [!fits && factsOf(card).filter(Boolean).join(", "), card.reason && remark]
+      return [
+        `${paint(STYLES[status], status.padEnd(8))} ${oneLine(fits ? whole : `${card.id} ${card.title}`, width)}`,
+        ...below.flatMap((text) => (text ? paint("dim", `         ${oneLine(text, width)}`) : [])),
+      ]
     }),
   )
   const total = WATCHED.reduce((sum, status) => sum + census[status], 0)

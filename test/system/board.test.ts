@@ -250,6 +250,18 @@ test("a reopened card goes on from what someone pushed to its branch, and its ch
   expect(t.filesOn(`hermes/${child}`)).toEqual(["a", "b", "base", "c", "theirs"])
 })
 
+test("a clone's dependencies serve its check when it lands, and its other ignored files don't", async () => {
+  const t = await setUpRepository("git", obey, { files: { ".gitignore": "node_modules\nbuilt\n" } })
+  const cards = [
+    { title: "mkdir node_modules; touch a node_modules/x", verify: "test -e node_modules/x" },
+    { title: "touch b built", verify: "test -e built" },
+  ]
+  await t.addAll(cards, ...t.where)
+  expect(await t.drain()).toBe(0)
+  expect((await t.kanban("land", "--all")).code).toBe(1)
+  expect(t.filesOn("main")).toEqual([".gitignore", "a", "base"])
+})
+
 test("a host without git takes no card that needs it", async () => {
   const t = await setUpRepository("git")
   const id = await t.add("touch a", ...t.where)

@@ -82,7 +82,7 @@ export const land = Effect.fnUntraced(function* (
     SystemError | InitFailed,
     Processes | Host | Cancellation | Scope.Scope
   > {
-    const tree = yield* openTrialTree(place, { card, base, branch })
+    const tree = yield* openTrialTree(place, { id, card, base, branch })
     if (yield* contains(tree.git, "HEAD", tree.work))
       return { _tag: "Landed", base, commit: yield* commitOf(tree.git, "HEAD") }
     const conflicts = yield* merge(tree, { commit: tree.work, name: `the card ${id}: ${oneLine(title, 200)}` })

@@ -4,12 +4,14 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { type SystemError, systemError, trying } from "../../domain/errors.ts"
 import { randomHex } from "../../domain/random.ts"
-import { makePrivateFolder } from "../../host/files.ts"
+import { isWithin, makePrivateFolder, realPath } from "../../host/files.ts"
 import type { Env } from "../../host/host.ts"
 import { makeOwner } from "../../host/owner.ts"
 import type { Processes } from "../../host/processes.ts"
 import { type Git, type GitEffect, gitIn } from "../../workspace/git.ts"
+import { bring } from "../../workspace/worktrees/copy.ts"
 import { worktreeEnvironment } from "../../workspace/worktrees/environment.ts"
+import { findNeededFiles, isDependency } from "../../workspace/worktrees/ignored-files.ts"
 import { temporaryWorktree } from "../../workspace/worktrees/open.ts"
 import { makeWorktreeRoot } from "../../workspace/worktrees/root.ts"
 import type { CardSettings } from "../card-settings.ts"
@@ -32,6 +34,7 @@ export interface TrialTree extends Checkout {
 }
 
 interface TrialRequest {
+  readonly id: string
   readonly card: CardSettings
   readonly base: string
   readonly branch: string
@@ -41,15 +44,28 @@ type Opening = Effect.Effect<TrialTree, SystemError, Processes | Scope.Scope>
 
 const trialName = (): string => `landing_${randomHex(12)}`
 
-const inClone = (url: string, { card, base, branch }: TrialRequest): Opening =>
+/** What the worker installed in its clone, if that is on this host, so that the check finds what it found there. */
+const bringDependencies = (from: string, to: string, env: Env): GitEffect<void> =>
+  Effect.gen(function* () {
+    if (!fs.existsSync(join(from, ".git"))) return
+    // A link of the worker's making may lead to what its sandbox hid.
+    const isOwnDependency = (name: string): boolean =>
+      isDependency(from, name) && isWithin(from, realPath(join(from, name)))
+    for (const name of (yield* findNeededFiles(from, env)).filter(isOwnDependency))
+      yield* bring(name, { from, to }, env)
+  })
+
+const inClone = (url: string, { id, card, base, branch }: TrialRequest): Opening =>
   Effect.gen(function* () {
     const env = gitEnvOf(card)
     const mirror = mirrorOf(card.settings.home, url, env)
-    const path = join(yield* makeWorktreeRoot(card.settings), trialName())
+    const root = yield* makeWorktreeRoot(card.settings)
+    const path = join(root, trialName())
     yield* Effect.addFinalizer(() => Effect.ignore(trying(systemError, () => fs.rmSync(path, { recursive: true }))))
     const work = yield* mirror.fetch(branch)
     const checkout = yield* cloneAt(mirror, path, `refs/heads/${base}`, base, env)
     yield* mirror.copyInto(path, branch)
+    yield* bringDependencies(join(root, id, "clone"), path, env)
     const moveBase = (commit: string): GitEffect<boolean> =>
       Effect.catchIf(Effect.as(push(checkout, commit, base), true), isRejectedAsStale, () => Effect.succeed(false))
     return { ...checkout, cwd: path, folder: path, checkEnv: card.env, work, moveBase }

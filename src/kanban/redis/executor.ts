@@ -27,7 +27,11 @@ const follow = Effect.fnUntraced(function* (
   let host: string | undefined
   let piecesCopied = 0
   let hasBegun = false
-  const lost = (why: string): AttemptReport => ({ outcome: "lost", text: why, host })
+  const lost = (text = `Its host, ${host ?? "unnamed"}, went silent.`): AttemptReport => ({
+    outcome: "lost",
+    text,
+    host,
+  })
 
   const copyLog = async (): Promise<void> => {
     const { logs } = await queue.getJobLogs(jobId, piecesCopied)
@@ -38,7 +42,8 @@ const follow = Effect.fnUntraced(function* (
   }
 
   const collect = async (job: Job<unknown, unknown>): Promise<AttemptReport> => {
-    const report = isReport(job.returnvalue) ? job.returnvalue : lost(`Its host did not finish it: ${job.failedReason}`)
+    const why = /stalled/.test(job.failedReason) ? undefined : `Its host did not finish it: ${job.failedReason}`
+    const report = isReport(job.returnvalue) ? job.returnvalue : lost(why)
     await (report.outcome === "declined" ? job.remove() : job.clearLogs())
     return report
   }
@@ -55,7 +60,7 @@ const follow = Effect.fnUntraced(function* (
     if (job.finishedOn) return collect(job)
     if (!isSilent) return undefined
     await job.updateData({})
-    return lost(`Its host, ${host}, went silent.`)
+    return lost()
   }
 
   const release = async (): Promise<true> => {
