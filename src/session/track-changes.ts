@@ -10,7 +10,7 @@ import { type Events, learn, warn } from "../domain/events.ts"
 import { realPath } from "../host/files.ts"
 import { storePath } from "../host/home.ts"
 import type { Processes } from "../host/processes.ts"
-import { makeChanges, type Since } from "../workspace/changes/changes.ts"
+import { GRACE_MS, makeChanges, type Since } from "../workspace/changes/changes.ts"
 import { patchOf } from "../workspace/changes/record.ts"
 import type { GitEffect } from "../workspace/git.ts"
 import { gitIn, withoutGitLocation } from "../workspace/git.ts"
@@ -23,8 +23,6 @@ type Place = Pick<Workspace, "cwd" | "env" | "worktree">
 
 const DIFF_BYTES = 64 * 1024
 const CUT_MARK = "[… cut: the patch is over 64 KiB …]\n"
-/** After a signal, changes that take longer than this to find go unreported. */
-const REPORT_GRACE_MS = 1000
 
 /** At most 64 KiB, the mark included, and cut between lines unless one line is most of it. */
 const cut = (patch: string): string => {
@@ -125,7 +123,7 @@ export const trackChanges = Effect.fnUntraced(function* (
     changes,
     beforeWrite: Effect.ignore(changes.record),
     reportChanges: Effect.ensuring(
-      Effect.asVoid(Effect.when(withGrace(report, REPORT_GRACE_MS), changes.isRecorded)),
+      Effect.asVoid(Effect.when(withGrace(report, GRACE_MS), changes.isRecorded)),
       endTurn,
     ),
     diff: diff(since),

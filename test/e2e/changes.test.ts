@@ -1,6 +1,7 @@
 import * as fs from "node:fs"
 import { join } from "node:path"
-import { expect, test } from "vitest"
+import { expect, onTestFinished, test } from "vitest"
+import { openSession } from "../../dist/index.js"
 import { call, DONE, setUp, shell } from "../support/harness.ts"
 
 const firstMessage = (request) => request.body.messages.find(({ role }) => role === "user").content
@@ -100,4 +101,23 @@ test("--require-change counts the work of a run that was cut short, but not of o
   expect((await t.chat(["--require-change", "--max-turns", "1"])).ending).toBe("1 BudgetExceeded turns")
   expect((await t.chat(["--require-change", "-c"])).ending).toBe("0")
   expect((await t.chat(["--require-change", "-c"])).ending).toBe("1 Partial unchanged")
+})
+
+test("each prompt of a session has its own changes and attempts, and the first one's `before`", async () => {
+  const t = await setUp(
+    [shell("touch first"), DONE, shell("touch second; git checkout -- a"), shell("touch second"), DONE],
+    {
+      git: true,
+      files: { a: "1\n" },
+    },
+  )
+  const session = await openSession({ cwd: t.cwd, env: t.env, config: { agent: { verify: "test -e first" } } })
+  onTestFinished(() => session.close())
+  expect((await session.prompt("One.").result).changed_files).toEqual(["first"])
+  t.write({ a: "edited between the prompts\n" })
+  expect(await session.prompt("Two.").result).toMatchObject({
+    changed_files: ["second"],
+    checks: [{ before: 1, after: 0, attempts: 1 }],
+    denials: [{ rule: "discard_work" }],
+  })
 })

@@ -1,6 +1,7 @@
 import { join, relative } from "node:path"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import { type Cancellation, withGrace } from "../../domain/cancellation.ts"
 import type { SystemError } from "../../domain/errors.ts"
 import { isWithin } from "../../host/files.ts"
 import type { Env } from "../../host/host.ts"
@@ -11,7 +12,6 @@ import { isOwnOutput } from "./own-output.ts"
 import { type Change, type State, type TurnRecord, takeRecord } from "./record.ts"
 import { openShadow, type Shadow, statusOf } from "./shadow.ts"
 import { GONE, signatureAt } from "./signature.ts"
-
 import { openStart, type StartRequest } from "./start.ts"
 import type { CheckBefore } from "./stored-start.ts"
 import { type Look, survey } from "./survey.ts"
@@ -49,9 +49,8 @@ export interface Changes extends Scene {
   /** The run's work: what has changed, less what a check alone wrote. */
   readonly work: (since: Since) => GitEffect<ReadonlyArray<Change>>
   /** Runs a check, and notes the untracked files that it alone writes. */
-  readonly checking: <A, E, R>(check: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R | Processes>
-  /** Takes an absolute path. */
-  readonly isByproduct: (path: string) => boolean
+  readonly checking: <A, E, R>(check: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R | Processes | Cancellation>
+
   /** How a check ended on the starting state. Known once there is a record. */
   readonly checkBefore: (command: string) => CheckBefore | undefined
   readonly noteCheckBefore: (check: CheckBefore) => Effect.Effect<void, SystemError>
@@ -60,6 +59,8 @@ export interface Changes extends Scene {
 
 /** A look this young can stand for the record's own. A model takes longer to reply, and someone may save meanwhile. */
 const FRESH_MS = 500
+/** After a signal, changes that take longer than this to find go unreported. */
+export const GRACE_MS = 1000
 
 export const makeChanges = (request: ChangesRequest): Changes => {
   const { root, isRepository, nameOf, isTest, protections, scratch } = request
@@ -161,9 +162,9 @@ export const makeChanges = (request: ChangesRequest): Changes => {
     checking: (check) =>
       Effect.flatMap(
         Effect.orElseSucceed(inTurn(watch), () => Effect.void),
-        (note) => Effect.ensuring(check, Effect.ignore(inTurn(note))),
+        (note) => Effect.ensuring(check, Effect.ignore(withGrace(inTurn(note), GRACE_MS))),
       ),
-    isByproduct: (path) => isByproduct(relative(root, path)),
+
     checkBefore: (command) => start.checks.get(command),
     noteCheckBefore: (check) =>
       Effect.zipRight(

@@ -4,7 +4,14 @@ import * as Effect from "effect/Effect"
 import type { GitEffect } from "../git.ts"
 import { splitNul } from "../git.ts"
 import { statusOf } from "./shadow.ts"
-import { type Difference, differences, type Snapshot, type SnapshotRules, takeSnapshot } from "./snapshot.ts"
+import {
+  type Difference,
+  differences,
+  type Earlier,
+  type Snapshot,
+  type SnapshotRules,
+  takeSnapshot,
+} from "./snapshot.ts"
 import { isOwnFolder, type Look } from "./survey.ts"
 
 /** The files of a repository and of those inside it at one moment, by prefix. */
@@ -32,22 +39,40 @@ const PATHS_AT_ONCE = 200
 
 /** `rules` take paths from the outermost root. */
 export const takeRecord = Effect.fnUntraced(function* (looks: ReadonlyArray<Look>, rules: SnapshotRules) {
-  const latest = new Map<string, Snapshot>()
+  const earlier = new Map<string, Earlier>(
+    looks.map(({ prefix, shadow, dirty }) => [
+      prefix,
+      { marks: new Map(), tree: dirty.length ? undefined : shadow.origin?.head },
+    ]),
+  )
 
-  const take = ({ prefix, shadow }: Look, entries: Look["dirty"]): GitEffect<unknown> =>
-    takeSnapshot(shadow, entries, latest.get(prefix), {
+  const take = Effect.fnUntraced(function* ({ prefix, shadow }: Look, entries: Look["dirty"]) {
+    const last = earlier.get(prefix) ?? { marks: new Map() }
+    // If this is cut short, the index is left ahead of the last tree.
+    earlier.set(prefix, { marks: last.marks })
+    const snapshot = yield* takeSnapshot(shadow, entries, last, {
       isLeftOut: (name) => rules.isLeftOut(prefix + name),
       isGuarded: (name) => rules.isGuarded(prefix + name),
-    }).pipe(Effect.map((snapshot) => latest.set(prefix, snapshot)))
+    })
+    earlier.set(prefix, snapshot)
+    return snapshot
+  })
 
-  const advance = (look: Look): GitEffect<unknown> =>
+  const stateBy = (snapshotOf: (look: Look) => GitEffect<Snapshot>): GitEffect<State> =>
+    Effect.forEach(
+      looks,
+      (look) => Effect.map(snapshotOf(look), (snapshot) => [look.prefix, snapshot] as const),
+      SIDE_BY_SIDE,
+    ).pipe(Effect.map((all) => new Map(all)))
+
+  const advance = (look: Look): GitEffect<Snapshot> =>
     isOwnFolder(look.shadow.root)
       ? // A background command may delete a file between the status and the reading.
         Effect.retry(
           Effect.flatMap(statusOf(look.shadow), (entries) => take(look, entries)),
           { times: 2 },
         )
-      : Effect.map(offTree(look)(["mktree"], ""), (tree) => latest.set(look.prefix, { tree, marks: new Map() }))
+      : Effect.map(offTree(look)(["mktree"], ""), (tree) => ({ tree, marks: new Map() }))
 
   const between: TurnRecord["between"] = (before, after) =>
     Effect.forEach(
@@ -62,9 +87,8 @@ export const takeRecord = Effect.fnUntraced(function* (looks: ReadonlyArray<Look
       SIDE_BY_SIDE,
     ).pipe(Effect.map((all) => all.flat().sort((a, b) => (a.path < b.path ? -1 : 1))))
 
-  yield* Effect.forEach(looks, (look) => Effect.orElse(take(look, look.dirty), () => advance(look)), SIDE_BY_SIDE)
-  const now = Effect.map(Effect.forEach(looks, advance, SIDE_BY_SIDE), (): State => new Map(latest))
-  return { looks, began: new Map(latest), now, between } satisfies TurnRecord
+  const began = yield* stateBy((look) => Effect.orElse(take(look, look.dirty), () => advance(look)))
+  return { looks, began, now: stateBy(advance), between } satisfies TurnRecord
 })
 
 /** Git for a shadow's objects alone: a submodule's folder may be gone. */

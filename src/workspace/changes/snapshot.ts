@@ -21,6 +21,9 @@ export interface Snapshot {
   readonly marks: ReadonlyMap<string, Mark>
 }
 
+/** What a snapshot goes on from. Its tree is given only if the index is known to be that tree. */
+export type Earlier = Pick<Snapshot, "marks"> & { readonly tree?: string | undefined }
+
 export interface Difference {
   readonly name: string
   readonly isNew: boolean
@@ -52,7 +55,7 @@ const canRead = (path: string, stats: fs.Stats): boolean => {
 
 /** Decides which of the files that `git status` listed go into the index, and which leave it. */
 const sortOut = (root: string, entries: ReadonlyArray<Entry>, earlier: Snapshot["marks"], rules: SnapshotRules) => {
-  // Git lists a file that isn't kept again and again, unless it is gone or as it was.
+  // Git lists a file that isn't kept every time, unless it is gone, as it was committed, or now ignored.
   const marks = new Map([...earlier].filter(([name, mark]) => mark.isKept || isIgnoredSince(root, name, mark)))
   const [added, removed]: [Array<string>, Array<string>] = [[], []]
   let [bytes, untracked] = [0, 0]
@@ -74,8 +77,8 @@ const sortOut = (root: string, entries: ReadonlyArray<Entry>, earlier: Snapshot[
     const isPassedOver = known?.signature === signature && !known.isKept
     const isAdded = stats !== undefined && code[1] !== "." && hasRoom && !isPassedOver && canRead(path, stats)
     if (isAdded) [bytes, untracked] = [bytes + stats.size, untracked + Number(!isTracked)]
-    // No tree can be written while the index holds a conflict.
     if (isAdded) added.push(name)
+    // No tree can be written while the index holds a conflict.
     else if (isGone || code === "UU") removed.push(name)
     marks.set(name, { signature: isGone ? GONE : signature, isKept: isAdded || isGone || code[1] === ".", isTracked })
   }
@@ -87,18 +90,16 @@ const isIgnoredSince = (root: string, name: string, mark: Mark): boolean =>
 
 /** Takes what `git status` listed into the shadow's index, so that the next status lists only what is newer. */
 export const takeSnapshot = Effect.fnUntraced(function* (
-  { root, git, origin }: Shadow,
+  { root, git }: Shadow,
   entries: ReadonlyArray<Entry>,
-  earlier: Snapshot | undefined,
+  earlier: Earlier,
   rules: SnapshotRules,
 ) {
-  const { marks, added, removed } = yield* trying(systemError, () =>
-    sortOut(root, entries, earlier?.marks ?? new Map(), rules),
-  )
+  const { marks, added, removed } = yield* trying(systemError, () => sortOut(root, entries, earlier.marks, rules))
   yield* updateIndex(git, ["--force-remove"], removed)
   yield* updateIndex(git, ["--add", "--remove", "--replace"], added)
-  const same = earlier ? earlier.tree : entries.length === 0 ? origin?.head : undefined
-  const tree = (added.length + removed.length === 0 && same) || (yield* git(["write-tree", "--missing-ok"]))
+
+  const tree = (added.length + removed.length === 0 && earlier.tree) || (yield* git(["write-tree", "--missing-ok"]))
   return { tree, marks } satisfies Snapshot
 })
 
