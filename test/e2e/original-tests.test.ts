@@ -120,24 +120,24 @@ test.for(kills)("a run killed with the original tests in place loses nothing: %j
     files: { ...Object.fromEntries(names.map((name) => [name, "original\n"])), "test/old/case": "original\n" },
   })
   // On the originals the check waits to be let go and then fails, so the run can't end before it is killed.
-const check = "ls fixed && if [ -e test/old ]; then until [ -e ../go ]; do sleep 0.01; done; false; fi"
-const started = t.startChat(["--verify", check])
+  const check = "ls fixed && if [ -e test/old ]; then until [ -e ../go ]; do sleep 0.01; done; false; fi"
+  const started = t.startChat(["--verify", check])
   const trigger = names[kill.trigger]
   const awaited = ["own", "original", ...(kill.isOnReturn ? ["own"] : [])]
   const watcher = fs.watch(join(t.cwd, "test"), () => {
     if (awaited.length === 0 || !t.read(trigger).startsWith(awaited[0])) return
     awaited.shift()
     if (awaited.length === 0) started.child.kill(kill.signal)
-else if (awaited[0] === "own") t.write({ "../go": "" })
+    else if (awaited[0] === "own") t.write({ "../go": "" })
   })
   await started.done
   watcher.close()
-expect(started.child.killed).toBe(true)
+  expect(started.child.killed).toBe(true)
   const stranded = kill.isEdited ? names.find((name) => t.read(name) === "original\n") : undefined
   if (stranded) t.write({ [stranded]: "the user's\n" })
 
   await t.hermes(["doctor"])
-for (const name of names) expect(t.read(name === stranded ? `${name}.hermes-run` : name)).toBe(`own ${name}\n`)
+  for (const name of names) expect(t.read(name === stranded ? `${name}.hermes-run` : name)).toBe(`own ${name}\n`)
   if (stranded) expect(t.read(stranded)).toBe("the user's\n")
   expect(fs.readdirSync(join(t.cwd, "test")).filter((name) => !/^1\d\d/.test(name))).toEqual(["new"])
   expect(fs.readdirSync(join(t.hermesHome, "headless/swaps"))).toEqual([])
