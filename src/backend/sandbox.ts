@@ -65,12 +65,13 @@ export const openSandbox = Effect.fnUntraced(function* (
   const layout = yield* trying(cannotSetUp, () =>
     layOut(request, realPath(fs.mkdtempSync(join(processes.tempFolder(), "sandbox-")))),
   )
-  const undoPlanting = trying(systemError, layout.undoPlanting)
-  yield* Effect.addFinalizer(() => Effect.zipRight(processes.terminateAll, Effect.ignore(undoPlanting)))
+  const { git } = layout
+  const undoPlanting = trying(systemError, () => git?.undoPlanting())
+  const tidy = trying(systemError, () => git?.tidy())
+  yield* Effect.addFinalizer(() => Effect.ignore(Effect.all([processes.terminateAll, undoPlanting, tidy])))
   const startAtOnce = yield* makeStarter(yield* Effect.mapError(openBubblewrap(layout), cannotRun), layout.env)
   const start = yield* afterFilling(Effect.zipRight(layout.fillCaches, removeUnusedCaches(request.home)), startAtOnce)
 
-  const { git } = layout
   const refs =
     git && git.own !== git.common
       ? yield* Effect.mapError(openPrivateRefs(git, execWith(startAtOnce), request.env), ({ message }) =>

@@ -54,8 +54,12 @@ export class Shell {
       const tag = String(++this.questions)
       const listen = (listener: Listener): void => void this.listeners.set(tag, listener)
       // A shell that was stopped would hold the run for ever, signals included.
-      const timer = setTimeout(() => this.child.process.kill("SIGKILL"), ANSWER_MS)
+      let isAnswered = false
+      const giveUp = (): void => void (isAnswered || this.child.process.kill("SIGKILL"))
+      // If it was we who stalled, the answer is waiting, and is read before the next immediate.
+      const timer = setTimeout(() => setImmediate(giveUp), ANSWER_MS)
       listen((answer) => {
+        isAnswered = true
         clearTimeout(timer)
         resume(answer === undefined ? ended : Effect.succeed(read(answer, listen)))
       })

@@ -109,6 +109,7 @@ test("in a worktree, only the tree's branch and new ones reach the repository", 
   ])
   expect(t.git("-C", path, "log", "-1", "--format=%s %D")).toBe("detached HEAD")
   expect(t.git("show", "stash:a")).toBe("2")
+  expect(() => t.git("worktree", "remove", path)).not.toThrow()
 })
 
 test("commits from outside the sandbox are built on, and its git gc spares them", async () => {
@@ -189,6 +190,14 @@ test("caches show the user's, never change them, and are kept for the repository
   expect(await chat(...READ_ONLY)).toContain("user's\n")
   expect(fs.readFileSync(join(home, ".cache/tool/entry"), "utf8")).toBe("user's\n")
   expect(fs.existsSync(join(home, ".npm"))).toBe(false)
+})
+
+test("a cache folder that holds credentials doesn't give them away", async () => {
+  const home = visibleFolder()
+  writeFiles(home, { ".aws/credentials": "private" })
+  const t = await setUp(running("cat {~,$XDG_CACHE_HOME,/run/hermes/user/xdg}/.aws/credentials 2>/dev/null | wc -c"))
+  const run = await t.chat(READ_ONLY, { env: { HOME: home, XDG_CACHE_HOME: home, HERMES_HOME: t.hermesHome } })
+  expect(outputsOf(run)).toEqual(["0\n"])
 })
 
 test.runIf(has("go"))("a module that Go has downloaded is usable with no network", async () => {

@@ -58,6 +58,10 @@ export interface Caches {
 const hasManifest = (folders: ReadonlyArray<string>, { manifests = [] }: CacheKind): boolean =>
   folders.some((folder) => manifests.some((name) => fs.existsSync(join(folder, name))))
 
+/** Whether a cache's mirror would give away what a mount hides. A file at its top is only linked, and covered again. */
+const wouldShow = (cache: string, { path, source, isWritable }: Mount): boolean =>
+  source !== path && isWithin(cache, path) && (isWritable || dirname(path) !== cache)
+
 /**
  * Gives the sandbox a cache of its own for each of the user's. It takes the place of the user's, so that paths in build
  * output stay true. Where that can't be, a variable sends the tools to it.
@@ -85,9 +89,7 @@ export const openCaches = (request: CacheRequest): Caches => {
       mounts = [...mounts, writable(join(OURS, "caches", name), target)]
       env = { ...env, ...kind.redirect(join(OURS, "caches", name)) }
     }
-    // Seen from a second place, a cache that holds the Hermes home would give it away.
-    const hides = others.some((mount) => mount.source === undefined && isWithin(path, mount.path))
-    if (!exists || hides) continue
+    if (!exists || request.mounts.some((mount) => wouldShow(path, mount))) continue
     const coveredAgain = inside.map((cover) => ({ ...cover, path: join(linkRoot, relative(path, cover.path)) }))
     mounts = [...mounts, readOnly(linkRoot, path), ...coveredAgain]
     const limit = hasManifest(near, kind) ? ENTRIES.own : ENTRIES.other

@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import type { SystemError } from "../../domain/errors.ts"
+import { systemError } from "../../domain/errors.ts"
 import type { ExecOptions, Finished } from "../../host/exec.ts"
 import { STDERR_CHARS } from "../../host/exec.ts"
 import type { Launch } from "../../host/processes.ts"
@@ -33,6 +34,10 @@ export const execWith =
         job,
         ({ exited }) =>
           Effect.raceFirst(Effect.interruptible(exited), Effect.interruptible(enough.await)).pipe(
+            Effect.filterOrFail(
+              (status) => status?.code !== null,
+              () => systemError(`The sandbox ended before ${launch.command} did.`),
+            ),
             Effect.map((status) => {
               hasExited = status !== undefined
               const code = status && wantsMore ? status.code : null

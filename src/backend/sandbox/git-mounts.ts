@@ -57,10 +57,12 @@ const withPrivateRefs = (common: string, temp: string): Array<Mount> => {
   return [writable(common, view), ...shown, readOnly(join(common, "config"), config)]
 }
 
-export interface CommitAccess {
+export interface CommitAccess extends GitFolders {
   readonly mounts: ReadonlyArray<Mount>
   /** Nothing can be mounted on a link, or where nothing is. So what a command did to those places is undone. */
   readonly undoPlanting: () => void
+  /** Git won't remove a worktree that has a `modules` folder, even an empty one. */
+  readonly tidy: () => void
 }
 
 /** Opens what a commit needs, in the repository and its submodules. */
@@ -77,12 +79,18 @@ export const commitAccess = ({ root, own, common }: GitFolders, temp: string): C
   })
   const missing = inEach(PLANTABLE).filter((path) => !linkAt(path) && !fs.existsSync(path))
   return {
+    root,
+    own,
+    common,
     mounts: [
       readOnly(realPath(join(root, ".git"))),
       ...(own === common ? [] : withPrivateRefs(common, temp)),
       ...folders.map((folder) => writable(folder)),
       ...inEach(OBEYED).map((path) => readOnly(realPath(path))),
     ],
+    tidy: () => {
+      if (own !== common && listFolder(join(own, "modules")).length === 0) fs.rmdirSync(join(own, "modules"))
+    },
     undoPlanting: () => {
       const replaced = links.filter(({ path, target }) => linkAt(path) !== target)
       for (const path of [...missing, ...replaced.map((link) => link.path)])

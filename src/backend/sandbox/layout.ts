@@ -11,7 +11,7 @@ import type { Confinement } from "./bubblewrap.ts"
 import { cacheKinds } from "./cache-kinds.ts"
 import { keptCaches, openCaches } from "./caches.ts"
 import { confinedEnvironment, npmrcWithoutLogins } from "./environment.ts"
-import type { GitFolders } from "./git-mounts.ts"
+import type { CommitAccess } from "./git-mounts.ts"
 import { commitAccess, gitFolders } from "./git-mounts.ts"
 import type { Mount } from "./mounts.ts"
 import { emptyFolder, OURS, protecting, readOnly, revealing, writable } from "./mounts.ts"
@@ -30,8 +30,7 @@ export interface Layout extends Confinement {
   /** The request's `writable`, as real paths. */
   readonly added: ReadonlyArray<string>
   /** The repository, if commits can be made in it. */
-  readonly git: GitFolders | undefined
-  readonly undoPlanting: () => void
+  readonly git: CommitAccess | undefined
   readonly fillCaches: Effect.Effect<void>
 }
 
@@ -98,8 +97,7 @@ export const layOut = (request: SandboxRequest, temp: string): Layout => {
     added,
     env: { ...env, ...caches.env },
     mounts: protecting(caches.mounts, request.protectedPaths),
-    git: commits && git,
-    undoPlanting: commits?.undoPlanting ?? (() => {}),
+    git: commits,
     fillCaches: caches.fill,
   }
 }
