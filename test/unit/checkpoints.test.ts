@@ -284,3 +284,14 @@ test("a full store drops the oldest finished checkpoints, and never those of a r
   await t.restore("long")
   expect(t.read("../other/a")).toBe("old")
 })
+
+test("a checkpoint as version 2 stored it restores", async () => {
+  const t = project({ a: "new\n", b: "made\n" })
+  const store = storeFolder(t.home)
+  fs.cpSync(join(import.meta.dirname, "../fixtures/v2/checkpoints"), store, { recursive: true })
+  const [id] = journalIds(store)
+  const journal = join(store, "journals", `${id}.jsonl`)
+  fs.writeFileSync(journal, t.read(journal).replaceAll("/ROOT", t.root))
+  await t.restore(id)
+  expect(readTree(t.cwd)).toEqual({ a: "0 old\n", "caf\udce9": "0 old\n" })
+})
