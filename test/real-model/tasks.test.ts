@@ -1,10 +1,14 @@
 // A real model does real work through the built command. Start the server as docs/providers.md says, and name it in
 // REAL_MODEL_URL if it is not at llama.cpp's usual address.
-import { beforeAll, expect, onTestFinished, test } from "vitest"
+import { afterAll, beforeAll, expect, test } from "vitest"
 import { readStream } from "../support/harness.ts"
 import { makePlace } from "../support/place.ts"
 
 const URL = process.env.REAL_MODEL_URL ?? "http://127.0.0.1:8080/v1"
+
+// The prompt names the folder, so with one for all tasks the server reads the prompt only once.
+const place = makePlace()
+afterAll(place.remove)
 
 beforeAll(async () => {
   const response = await fetch(`${URL}/models`).catch(() => undefined)
@@ -12,8 +16,6 @@ beforeAll(async () => {
 })
 
 const work = async (files: Record<string, string>, query: string, ...flags: Array<string>) => {
-  const place = makePlace()
-  onTestFinished(place.remove)
   place.write(files)
   const recipe = ["--provider", "llamacpp", "--base-url", URL, "--set", "agent.system_prompt=/no_think"]
   const limits = ["--set", "model.max_tokens=400", "--max-turns", "6", "--run-budget", "850"]
