@@ -259,7 +259,7 @@ test("a clone's dependencies serve its check when it lands, and its other ignore
   await t.addAll(cards, ...t.where)
   expect(await t.drain()).toBe(0)
   expect((await t.kanban("land", "--all")).code).toBe(1)
-  expect(t.filesOn("main")).toEqual([".gitignore", "a", "base"])
+  expect(t.filesOn("main")).toEqual([".gitignore", "a"])
 })
 
 test("a host without git takes no card that needs it", async () => {
