@@ -66,14 +66,14 @@ const wrap = (sqlite: Libsql.Database): Database => {
     statements.set(sql, statement)
     return statement
   }
-  const oneText = Schema.validateSync(Schema.Tuple(Schema.Tuple(Schema.String)))
+  const oneText = Schema.validateSync(Schema.Tuple(Schema.String))
   return {
     select: (schema, sql, ...parameters) => {
       // One value across the native boundary costs far less than a row at a time.
-      const [[json]] = oneText(
+      const [json] = oneText(
         prepared(`WITH q(doc) AS (${sql}) SELECT '[' || coalesce(group_concat(doc), '') || ']' FROM q`)
           .raw()
-          .all(parameters),
+          .get(parameters),
       )
       const rows: Array<unknown> = JSON.parse(json)
       const validate = Schema.validateSync(schema)

@@ -57,7 +57,7 @@ export const dispatch = Effect.fnUntraced(function* (
   const unmet = new Map<string, string>()
   const wake = yield* Effect.makeLatch()
   let lastServedAt = startedAt
-  const isOverBudget = (): boolean => isSpent(budget, board.spend())
+  const isOverBudget = (): boolean => (budget.tokens ?? budget.usd) !== undefined && isSpent(budget, board.spend())
 
   const finish = Effect.fnUntraced(function* (claim: Claim, report: AttemptReport) {
     const card = yield* onBoardNow((now) => claims.finish(claim, report, failureLimit, now))
