@@ -1,7 +1,7 @@
 import * as fs from "node:fs"
 import { join, resolve } from "node:path"
 import { expect, test } from "vitest"
-import { obey, PRICED, queryOf, setUpBoard, setUpRepository } from "../support/board.ts"
+import { PRICED, queryOf, setUpBoard, setUpRepository } from "../support/board.ts"
 import { call, DONE, isAlive, KEY, STUBBORN, shell, until } from "../support/harness.ts"
 
 test("cards run by priority, after their parents, with their comments and their parents' results", async () => {
@@ -110,15 +110,14 @@ test("three dispatchers, one under another profile, run each card once", async (
 })
 
 test("a card's next attempt waits until the one that was taken from it has ended", async () => {
-  const script = `if mkdir first; then trap 'sleep 0.6; echo first >> order' TERM; (touch began; sleep 60) & wait; else echo second >> order; fi`
-  const t = await setUpBoard(obey)
-  const id = await t.add(script, "--workspace", "dir:.")
+  const t = await setUpBoard([shell(STUBBORN), shell("ps -o stat= -p $(cat pid) | grep -v Z; echo looked"), DONE])
+  const id = await t.add("job", "--workspace", "dir:.")
   t.start(["kanban", "dispatch"])
-  await until(() => t.has("began"))
+  await t.stubbornPid()
   await t.kanban("block", id)
   await t.kanban("unblock", id)
-  await until(() => t.has("order") && t.read("order").includes("second"))
-  expect(t.read("order")).toMatch(/^(first\n)?second\n$/)
+  await until(() => t.requests.length === 3)
+  expect(t.requests[2].results[0].trim()).toBe("looked")
 })
 
 test("a dispatcher without a key takes no card, and -p default is not the active profile", async () => {
