@@ -58,7 +58,7 @@ test("help, the version and completions are plain text on stdout", async () => {
   expect(await outputOf("--version")).toMatch(/^hermes-headless \d+\.\d+\.\d+\n$/)
   expect(await outputOf("--help")).toMatch(/doctor.*Examples:.*75 requeue/s)
   expect(await outputOf("chat", "-q", "x", "--help")).toMatch(/-q, --query TEXT +The task, taken literally\n/)
-  expect(await outputOf("kanban", "--help")).toContain("create TITLE")
+  expect(await outputOf("kanban", "--help")).toContain("show ID")
   expect(await outputOf("sessions", "prune", "-h")).toContain("--older-than AGE")
   expect(await t.hermes(["sesions"])).toMatchObject({
     code: 2,
