@@ -1,4 +1,4 @@
-import * as Options from "@effect/cli/Options"
+import type { ValuesOf } from "./flags.ts"
 import { choice, profile, repeatable, text, toggle } from "./flags.ts"
 
 export const configFiles = {
@@ -6,7 +6,7 @@ export const configFiles = {
   mcpConfig: repeatable("--mcp-config FILE", "Add the MCP servers of this JSON file, such as .mcp.json"),
 }
 
-export const chatFlags = Options.all({
+export const chatFlags = {
   query: text("-q, --query TEXT", "The task, taken literally"),
   queryFile: text("--query-file FILE", "Read the task from a file; - is stdin"),
   prompt: text("-z, --prompt TEXT", "Short for -Q -q TEXT"),
@@ -67,9 +67,9 @@ export const chatFlags = Options.all({
   safeMode: toggle("--safe-mode", "Both of the above, and no MCP servers or hooks"),
   cli: toggle("--cli", "Accepted for Hermes Agent's sake; does nothing"),
   acceptHooks: toggle("--accept-hooks", "Run the hooks that the config names"),
-})
+}
 
-export type ChatFlags = typeof chatFlags extends Options.Options<infer Flags> ? Flags : never
+export type ChatFlags = ValuesOf<typeof chatFlags>
 
 export const CHAT_NOTES = `Examples:
   export OPENROUTER_API_KEY=...   # or ANTHROPIC_API_KEY, OPENAI_API_KEY, and others

@@ -42,7 +42,7 @@ const pickFrom = (
   name: string | undefined,
 ): Effect.Effect<Found<Command>, UsageError> => {
   if (isCommand(loaded)) return Effect.succeed({ value: loaded, word: undefined, rest: argv })
-  return lookUp(loaded, argv, firstWordAt(argv, Object.values(loaded)[0]?.options ?? chatFlags), name)
+  return lookUp(loaded, argv, firstWordAt(argv, Object.values(loaded)[0]?.flags ?? chatFlags), name)
 }
 
 const execute = Effect.fnUntraced(function* (
@@ -55,7 +55,7 @@ const execute = Effect.fnUntraced(function* (
   const top = yield* lookUp(COMMANDS, argv, argv[0] === "chat" ? 0 : firstWordAt(argv, chatFlags))
   const loaded = yield* Effect.promise(top.value.load)
   const { value: command, word, rest } = yield* pickFrom(loaded, top.rest, top.word)
-  const tokens = yield* tokenize(rest, command.options)
+  const tokens = yield* tokenize(rest, command.flags)
   if (!tokens.flags.has("--help")) return yield* command.run(tokens)
 
   const help = yield* Effect.promise(() => import("./help.ts"))

@@ -6,25 +6,48 @@ import * as Effect from "effect/Effect"
 
 // Flags are declared as they read in the help: "-q, --query TEXT".
 
+export interface Flag<A> {
+  /** The long name, without its dashes. */
+  readonly name: string
+  readonly short: string | undefined
+  readonly takesValue: boolean
+  readonly repeats: boolean
+  readonly whenAbsent: A
+  /** Validates and describes it. A run gives a few of many flags, so this is built only for those, and for the help. */
+  readonly option: () => Options.Options<A>
+}
+
+export type Flags = Readonly<Record<string, Flag<unknown>>>
+export type ValuesOf<Given extends Flags> = { readonly [Key in keyof Given]: Given[Key]["whenAbsent"] }
+
 const declare = <A>(
   make: (name: string) => Options.Options<A>,
   spelling: string,
   about: string,
-): Options.Options<A> => {
+): Omit<Flag<A>, "whenAbsent"> => {
   const [, short, name = "", placeholder] = spelling.match(/^(?:-(\w), )?--([\w-]+)(?: (.+))?$/) ?? []
-  const option = Options.withDescription(make(name), about)
-  const named = placeholder ? Options.withPseudoName(option, placeholder) : option
-  return short ? Options.withAlias(named, short) : named
+  const option = (): Options.Options<A> => {
+    const described = Options.withDescription(make(name), about)
+    const named = placeholder ? Options.withPseudoName(described, placeholder) : described
+    return short ? Options.withAlias(named, short) : named
+  }
+  return { name, short, takesValue: placeholder !== undefined, repeats: false, option }
 }
 
-export const toggle = (spelling: string, about: string): Options.Options<boolean> =>
-  declare(Options.boolean, spelling, about)
+export const toggle = (spelling: string, about: string): Flag<boolean> => ({
+  ...declare(Options.boolean, spelling, about),
+  whenAbsent: false,
+})
 
-export const text = (spelling: string, about: string): Options.Options<string | undefined> =>
-  Options.withDefault(declare(Options.text, spelling, about), undefined)
+export const text = (spelling: string, about: string): Flag<string | undefined> => ({
+  ...declare(Options.text, spelling, about),
+  whenAbsent: undefined,
+})
 
-export const repeatable = (spelling: string, about: string): Options.Options<Array<string>> =>
-  Options.repeated(declare(Options.text, spelling, about))
+export const repeatable = (spelling: string, about: string): Flag<Array<string>> => {
+  const flag = declare(Options.text, spelling, about)
+  return { ...flag, repeats: true, whenAbsent: [], option: () => Options.repeated(flag.option()) }
+}
 
 /** A flag whose value `read` turns into an `A`, or refuses with `undefined`. */
 export const parsed = <A>(
@@ -32,25 +55,27 @@ export const parsed = <A>(
   about: string,
   expected: string,
   read: (value: string) => A | undefined,
-): Options.Options<A | undefined> =>
-  Options.mapEffect(text(spelling, about), (value) => {
-    const result = value === undefined ? undefined : read(value)
-    if (value === undefined || result !== undefined) return Effect.succeed(result)
-    return Effect.fail(
-      ValidationError.invalidValue(HelpDoc.p(`${spelling.match(/--[\w-]+/)} must be ${expected}, not "${value}".`)),
-    )
-  })
+): Flag<A | undefined> => {
+  const flag = declare(Options.text, spelling, about)
+  const check = (value: string): Effect.Effect<A, ValidationError.ValidationError> => {
+    const result = read(value)
+    return result === undefined
+      ? Effect.fail(ValidationError.invalidValue(HelpDoc.p(`--${flag.name} must be ${expected}, not "${value}".`)))
+      : Effect.succeed(result)
+  }
+  return { ...flag, whenAbsent: undefined, option: () => Options.mapEffect(flag.option(), check) }
+}
 
 export const choice = <const A extends string>(
   name: string,
   about: string,
   choices: ReadonlyArray<A>,
-): Options.Options<A | undefined> =>
+): Flag<A | undefined> =>
   parsed(`${name} ${choices.join("|")}`, about, `one of ${choices.join(", ")}`, (value) =>
     choices.find((each) => each === value),
   )
 
-export const wholeNumber = (spelling: string, about: string, least = 1): Options.Options<number | undefined> =>
+export const wholeNumber = (spelling: string, about: string, least = 1): Flag<number | undefined> =>
   parsed(spelling, about, least === -Infinity ? "a whole number" : `a whole number, ${least} or more`, (value) =>
     /^-?\d{1,15}$/.test(value) && Number(value) >= least ? Number(value) : undefined,
   )
@@ -63,7 +88,7 @@ export const secondsOf = (value: string, bareUnit: "s" | "d"): number | undefine
   return amount === undefined ? undefined : Number(amount) * (UNIT_SECONDS[unit] ?? 1)
 }
 
-export const duration = (spelling: string, about: string, bareUnit: "s" | "d"): Options.Options<number | undefined> =>
+export const duration = (spelling: string, about: string, bareUnit: "s" | "d"): Flag<number | undefined> =>
   parsed(spelling, about, "a length of time, such as 90s, 30m, 2h or 7d", (value) => secondsOf(value, bareUnit))
 
 export const word = (name: string): Args.Args<string> => Args.text({ name })

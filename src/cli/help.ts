@@ -1,10 +1,13 @@
+import { stripVTControlCharacters } from "node:util"
 import * as Args from "@effect/cli/Args"
 import * as HelpDoc from "@effect/cli/HelpDoc"
 import * as Options from "@effect/cli/Options"
 import * as Usage from "@effect/cli/Usage"
 import { VERSION } from "../domain/version.ts"
 import { CHAT_NOTES } from "./chat-flags.ts"
-import { type Command, type Group, plainText, type Registry } from "./command.ts"
+import type { Command, Group, Registry } from "./command.ts"
+
+export const plainText = (doc: HelpDoc.HelpDoc): string => stripVTControlCharacters(HelpDoc.toAnsiText(doc)).trim()
 
 const TERM_WIDTH = 28
 const PAGE_WIDTH = 100
@@ -60,6 +63,6 @@ export const commandHelp = (name: string, command: Command): Array<string> => [
   `${command.summary}.`,
   "",
   "Flags:",
-  ...flagLines(Options.getHelp(command.options)),
+  ...Object.values(command.flags).flatMap(({ option }) => flagLines(Options.getHelp(option()))),
   ...(command.notes ? ["", command.notes] : []),
 ]

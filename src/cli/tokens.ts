@@ -1,23 +1,14 @@
 import { parseArgs } from "node:util"
 import * as AutoCorrect from "@effect/cli/AutoCorrect"
 import * as CliConfig from "@effect/cli/CliConfig"
-import * as Options from "@effect/cli/Options"
-import type * as Usage from "@effect/cli/Usage"
 import * as Either from "effect/Either"
-import * as Option from "effect/Option"
 import { UsageError } from "../domain/errors.ts"
+import type { Flag, Flags } from "./flags.ts"
 
 // @effect/cli declares, validates and describes our flags, but its tokenizer can't take a query as typed (newlines,
 // leading dashes), flags on either side of a command, or clusters. Node's can.
 
 export const CLI_CONFIG: CliConfig.CliConfig = CliConfig.make({ isCaseSensitive: true })
-
-interface Flag {
-  readonly name: string
-  readonly short: string | undefined
-  readonly takesValue: boolean
-  readonly repeats: boolean
-}
 
 export interface Tokens {
   /** By long name, with its dashes. A toggle's list is empty. */
@@ -25,28 +16,11 @@ export interface Tokens {
   readonly positionals: Array<string>
 }
 
-const flagsIn = (usage: Usage.Usage, repeats = false): Array<Flag> => {
-  switch (usage._tag) {
-    case "Named": {
-      const [short, long = ""] = [/^-[^-]/, /^--/].map((form) => usage.names.find((name) => form.test(name)))
-      return [{ name: long.slice(2), short: short?.slice(1), takesValue: Option.isSome(usage.acceptedValues), repeats }]
-    }
-    case "Optional":
-    case "Repeated":
-      return flagsIn(usage.usage, repeats || usage._tag === "Repeated")
-    case "Concat":
-      return [...flagsIn(usage.left), ...flagsIn(usage.right)]
-    default:
-      return []
-  }
-}
-
-export const flagNames = (options: Options.Options<unknown>): Array<string> =>
-  flagsIn(Options.getUsage(options)).map(({ name }) => `--${name}`)
+export const flagNames = (flags: Flags): Array<string> => Object.values(flags).map(({ name }) => `--${name}`)
 
 const scan = (
   argv: ReadonlyArray<string>,
-  flags: ReadonlyArray<Flag>,
+  flags: ReadonlyArray<Flag<unknown>>,
 ): NonNullable<ReturnType<typeof parseArgs>["tokens"]> => {
   const options = flags.map(
     ({ name, short, takesValue }) =>
@@ -56,8 +30,8 @@ const scan = (
 }
 
 /** Where the first argument is that is neither a flag nor a flag's value. */
-export const firstWordAt = (argv: ReadonlyArray<string>, options: Options.Options<unknown>): number | undefined =>
-  scan(argv, flagsIn(Options.getUsage(options))).find(({ kind }) => kind === "positional")?.index
+export const firstWordAt = (argv: ReadonlyArray<string>, flags: Flags): number | undefined =>
+  scan(argv, Object.values(flags)).find(({ kind }) => kind === "positional")?.index
 
 /** Upstream's toggles that may take a value, and the flag that each then stands for. */
 const WITH_VALUE: Readonly<Record<string, string>> = { continue: "resume", oneshot: "prompt" }
@@ -65,11 +39,11 @@ const WITH_VALUE: Readonly<Record<string, string>> = { continue: "resume", onesh
 /** `chat`'s arguments, with `-c NAME` and `--oneshot PROMPT` spelled as flags that always take a value. */
 export const withOptionalValues = (
   argv: ReadonlyArray<string>,
-  options: Options.Options<unknown>,
+  flags: Flags,
   commands: ReadonlyArray<string>,
 ): ReadonlyArray<string> => {
   if (!argv.some((arg) => /^(-[a-zA-Z]*c$|--(continue|oneshot)\b)/.test(arg))) return argv
-  const tokens = scan(argv, flagsIn(Options.getUsage(options)))
+  const tokens = scan(argv, Object.values(flags))
   const words = tokens.flatMap((token) => (token.kind === "positional" ? token : []))
   const command = words.find(({ value }) => commands.includes(value))
   if (command && command.value !== "chat") return argv
@@ -100,11 +74,8 @@ export const didYouMean = (typed: string, known: ReadonlyArray<string>): string 
 const FREE_TEXT = ["query", "prompt", "body"]
 
 /** Of a flag that doesn't repeat, the last value counts. */
-export const tokenize = (
-  argv: ReadonlyArray<string>,
-  options: Options.Options<unknown>,
-): Either.Either<Tokens, UsageError> => {
-  const known = flagsIn(Options.getUsage(options))
+export const tokenize = (argv: ReadonlyArray<string>, flags: Flags): Either.Either<Tokens, UsageError> => {
+  const known = Object.values(flags)
   const tokens: Tokens = { flags: new Map(), positionals: [] }
   for (const token of scan(argv, known)) {
     if (token.kind === "positional") tokens.positionals.push(token.value)
@@ -115,7 +86,7 @@ export const tokenize = (
       return Either.left(new UsageError({ message: "--dev runs Hermes Agent's TUI from source. Leave it out." }))
     if (!flag)
       return Either.left(
-        new UsageError({ message: `Unknown flag ${rawName}.${didYouMean(rawName, flagNames(options))}` }),
+        new UsageError({ message: `Unknown flag ${rawName}.${didYouMean(rawName, flagNames(flags))}` }),
       )
     const isAnotherFlag =
       !inlineValue && known.some(({ name, short }) => value?.split("=")[0] === `--${name}` || value === `-${short}`)

@@ -21,6 +21,7 @@ const assignmentOf = (text: string): Override => {
 
 /** Checks overrides apart from any file, so that a bad one is a usage error. `flagOf` says what to blame for a key. */
 export const checkOverrides = (overrides: ReadonlyArray<Override>, flagOf: (key: string) => string): void => {
+  if (overrides.length === 0) return
   const empty = overrides.find(isEmptySafeguard)
   if (empty) throw new Error(`${flagOf(empty[0])} needs a value.`)
   // One price is no whole `pricing` by itself, but may complete the file's.

@@ -67,8 +67,15 @@ const percentDecoded = (text: string): string =>
     () => text,
   )
 
-/** Each is searched for in any value, and gives the secrets in what it finds. */
-const EMBEDDED: ReadonlyArray<readonly [RegExp, (match: ReadonlyArray<string | undefined>) => Array<string>]> = [
+/** It is searched for in a value, and gives the secrets in what it finds. */
+type Pattern = readonly [RegExp, (match: ReadonlyArray<string | undefined>) => Array<string>]
+
+const SELF_DESCRIBING: Pattern = [
+  /\b(gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-ant-|sk_live_|pypi-AgE)[\w-]{16,}/g,
+  ([token = ""]) => [token],
+]
+
+const EMBEDDED: ReadonlyArray<Pattern> = [
   // user:password@host, or token@host
   [
     /:\/\/([^\s/:@]*)(?::([^\s/]{0,4096}))?@/g,
@@ -96,8 +103,6 @@ const EMBEDDED: ReadonlyArray<readonly [RegExp, (match: ReadonlyArray<string | u
       return password === undefined ? [] : [encoded, ...(isSecretValue(password, SHORTEST.sure) ? [password] : [])]
     },
   ],
-  // Tokens that say what they are
-  [/\b(gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-ant-|sk_live_|pypi-AgE)[\w-]{16,}/g, ([token = ""]) => [token]],
   [/(?:hooks\.slack\.com\/services|\/api\/webhooks)\/(?:\w+\/){1,2}([\w-]{16,})/g, ([, token = ""]) => [token]],
   [/-----BEGIN [A-Z ]*PRIVATE KEY[\s\S]*?-----END [A-Z ]*-----/g, ([key = ""]) => [key]],
 ]
@@ -117,8 +122,10 @@ const ANY_SIGN =
 export const secretsIn = (givenName: string, givenValue: string): Array<string> => {
   if (givenValue.length < SHORTEST.sure || !ANY_SIGN.test(`${givenName}=${givenValue}`)) return []
   const [name, value] = [inCapitals(givenName), givenValue.trim()]
+  // Compiling the patterns is most of the cost, and a bare key can hold nothing but a token.
+  const patterns = /[^\w.-]/.test(value) ? [...EMBEDDED, SELF_DESCRIBING] : [SELF_DESCRIBING]
   const parts = [
-    ...EMBEDDED.flatMap(([pattern, secretsOf]) => Array.from(value.matchAll(pattern), secretsOf).flat()),
+    ...patterns.flatMap(([pattern, secretsOf]) => Array.from(value.matchAll(pattern), secretsOf).flat()),
     ...(/_HEADERS$/.test(name) && value.includes("=") ? headerValues(value) : []),
     ...(isNamedSecret(name, value) && /(KEY|TOKEN)S$/.test(name) ? value.split(/[\s,;]+/).filter(looksRandom) : []),
   ]

@@ -1,6 +1,5 @@
 import { relative } from "node:path"
 import * as Args from "@effect/cli/Args"
-import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import { maskerOf } from "../../config/secrets.ts"
 import type { Refused } from "../../domain/errors.ts"
@@ -24,7 +23,7 @@ const ID_NOTE = "ID is a session's id, for all that it changed, or SESSION.N, fo
 
 const list = defineTask({
   summary: "List checkpoints, the newest first",
-  flags: Options.all({ profile, json }),
+  flags: { profile, json },
   args: Args.none,
   run: Effect.fnUntraced(function* (flags) {
     const home = yield* findHome(flags.profile)
@@ -52,7 +51,7 @@ const list = defineTask({
 const diff = defineTask({
   summary: "Show the changes that a restore would undo",
   notes: ID_NOTE,
-  flags: Options.all({ profile }),
+  flags: { profile },
   args: word("ID"),
   run: Effect.fnUntraced(function* (flags, id) {
     const settings = yield* settingsOf(flags.profile)
@@ -74,7 +73,7 @@ const diff = defineTask({
 const restoreCommand = defineTask({
   summary: "Undo what a run changed, and nothing else",
   notes: ID_NOTE,
-  flags: Options.all({ profile, force: toggle("--force", "Also overwrite files that have changed since") }),
+  flags: { profile, force: toggle("--force", "Also overwrite files that have changed since") },
   args: word("ID"),
   run: Effect.fnUntraced(function* ({ profile, force }, id) {
     const settings = yield* settingsOf(profile)

@@ -1,5 +1,4 @@
 import * as Args from "@effect/cli/Args"
-import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import { writeOut } from "../../sinks/stdio.ts"
 import { type Command, defineTask, type Group, isCommand, type Registry } from "../command.ts"
@@ -12,7 +11,7 @@ type Level = readonly [path: ReadonlyArray<string>, next: ReadonlyArray<string>]
 
 const levelsOf = (path: ReadonlyArray<string>, loaded: Command | Group): Array<Level> =>
   isCommand(loaded)
-    ? [[path, flagNames(loaded.options)]]
+    ? [[path, flagNames(loaded.flags)]]
     : [
         [path, Object.keys(loaded)],
         ...Object.entries(loaded).flatMap(([word, command]) => levelsOf([...path, word], command)),
@@ -58,7 +57,7 @@ export const completions = (registry: Registry): Command =>
   defineTask({
     summary: "Print completions for a shell",
     notes: "For bash or zsh: source <(hermes completions bash). For fish: hermes completions fish | source",
-    flags: Options.none,
+    flags: {},
     args: Args.choice(Object.entries({ bash, zsh, fish }), { name: "SHELL" }),
     run: Effect.fnUntraced(function* (_, script) {
       const levels = yield* Effect.forEach(Object.entries(registry), ([name, { load }]) =>

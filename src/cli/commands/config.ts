@@ -1,5 +1,4 @@
 import * as Args from "@effect/cli/Args"
-import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import { Document, isNode, isScalar, stringify } from "yaml"
 import { asWritten, settingSources } from "../../config/describe.ts"
@@ -56,7 +55,7 @@ const print = (value: unknown, asJson: boolean): ReturnType<typeof printLines> =
 
 const show = defineTask({
   summary: "Print the settings, with secrets masked, and the file that each came from",
-  flags: Options.all(SOURCES),
+  flags: SOURCES,
   args: Args.none,
   run: Effect.fnUntraced(function* (flags) {
     const settings = yield* load(flags)
@@ -68,7 +67,7 @@ const show = defineTask({
 
 const get = defineTask({
   summary: "Print one dotted key, such as model.default",
-  flags: Options.all(SOURCES),
+  flags: SOURCES,
   args: word("KEY"),
   run: Effect.fnUntraced(function* (flags, key) {
     const settings = yield* load(flags)
@@ -80,7 +79,7 @@ const get = defineTask({
 
 const set = defineTask({
   summary: "Set a dotted key, keeping the file's comments; a NAME_IN_CAPITALS goes to .env",
-  flags: Options.all({ profile }),
+  flags: { profile },
   args: Args.all([word("KEY"), word("VALUE")]),
   run: Effect.fnUntraced(function* (flags, [key, value]) {
     const home = yield* findHome(flags.profile)
@@ -93,7 +92,7 @@ const set = defineTask({
 
 const path = defineTask({
   summary: "Print where config.yaml is",
-  flags: Options.all({ profile }),
+  flags: { profile },
   args: Args.none,
   run: (flags) => Effect.flatMap(findHome(flags.profile), (home) => printLines([configPath(home)])),
 })

@@ -1,5 +1,4 @@
 import * as Args from "@effect/cli/Args"
-import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import { EXIT } from "../../domain/failure.ts"
 import { preflight } from "../../session/preflight.ts"
@@ -11,10 +10,10 @@ import { sessionOptionsOf } from "../session-options.ts"
 
 export const doctor: Command = defineTask({
   summary: "Check that a run with these flags would start; exit 1 if it would not",
-  flags: Options.all({ json, live: toggle("--live", "Also make one small call to the provider"), run: chatFlags }),
+  flags: { json, live: toggle("--live", "Also make one small call to the provider"), ...chatFlags },
   args: Args.none,
   run: Effect.fnUntraced(function* (flags) {
-    const checks = yield* preflight(yield* sessionOptionsOf(flags.run), flags.live)
+    const checks = yield* preflight(yield* sessionOptionsOf(flags), flags.live)
     const ok = checks.every(({ status }) => status !== "fail")
     const lines = checks.map(({ name, status, detail }) => `${status.padEnd(5)} ${name.padEnd(12)} ${detail}`)
     yield* flags.json

@@ -1,4 +1,3 @@
-import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import { usageError } from "../../domain/errors.ts"
 import type { Partial } from "../../domain/failure.ts"
@@ -30,10 +29,10 @@ export const report: Command = defineTask({
   summary: "Report on a stream-json file; - is stdin",
   notes: `pr is a pull request's body. github, sarif and codequality give the findings of hermes review.
 Exits with the run's own exit code, and with 1 if the stream has no result. Of several runs, any failure counts.`,
-  flags: Options.all({
+  flags: {
     format: choice("--format", "markdown by default", FORMATS),
     html: toggle("--html", "Short for --format html: one page, with the diff, a timeline and every call"),
-  }),
+  },
   args: word("FILE"),
   run: Effect.fnUntraced(function* ({ html, format = html ? "html" : "markdown" }, path) {
     if (html && format !== "html") return yield* usageError(`Give --html or --format ${format}, not both.`)

@@ -1,5 +1,4 @@
 import * as Args from "@effect/cli/Args"
-import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import { withGrace } from "../../domain/cancellation.ts"
 import { usageError } from "../../domain/errors.ts"
@@ -22,13 +21,13 @@ Examples:
 export const review: Command = defineCommand({
   summary: "Review the changes since the merge base",
   notes: NOTES,
-  flags: Options.all({
+  flags: {
     base: text("--base REF", "What the change will be merged into; by default, the pull request's target or main"),
     failOn: choice("--fail-on", "Fail if a finding is this severe, or worse", SEVERITIES),
-    flags: chatFlags,
-  }),
+    ...chatFlags,
+  },
   args: Args.none,
-  run: Effect.fnUntraced(function* ({ base, failOn, flags }) {
+  run: Effect.fnUntraced(function* ({ base, failOn, ...flags }) {
     const misfit = [
       flags.outputSchema && "--output-schema",
       flags.requireChange && "--require-change",

@@ -1,5 +1,4 @@
 import * as Args from "@effect/cli/Args"
-import * as Options from "@effect/cli/Options"
 import * as JSONSchema from "effect/JSONSchema"
 import { isRecord } from "effect/Predicate"
 import { StreamEvent } from "../../domain/wire.ts"
@@ -25,7 +24,7 @@ const streamSchema = (): string => {
 
 export const schema: Command = defineTask({
   summary: "Print the JSON Schema of one line of --format stream-json",
-  flags: Options.none,
+  flags: {},
   args: Args.none,
   run: () => writeOut(`${streamSchema()}\n`),
 })

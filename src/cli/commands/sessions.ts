@@ -1,6 +1,5 @@
 import * as fs from "node:fs"
 import * as Args from "@effect/cli/Args"
-import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import { Refused, refusal, trying } from "../../domain/errors.ts"
 import { toJsonLine } from "../../domain/json.ts"
@@ -31,12 +30,12 @@ const remove = (home: Home, { id }: SessionSummary): Effect.Effect<void, Refused
 
 const list = defineTask({
   summary: "List sessions, the most recently used first",
-  flags: Options.all({
+  flags: {
     profile,
     json,
     source,
     limit: wholeNumber("--limit N", `At most N (default ${SHOWN_BY_DEFAULT}; with --json, all)`),
-  }),
+  },
   args: Args.none,
   run: Effect.fnUntraced(function* (flags) {
     const all = yield* matching(yield* findHome(flags.profile), flags.source)
@@ -58,7 +57,7 @@ const list = defineTask({
 
 const show = defineTask({
   summary: "Show a session, with each tool's whole output",
-  flags: Options.all({ profile, json }),
+  flags: { profile, json },
   args: word("ID"),
   run: Effect.fnUntraced(function* (flags, id) {
     const home = yield* findHome(flags.profile)
@@ -77,7 +76,7 @@ const show = defineTask({
 
 const exportSessions = defineTask({
   summary: "Write sessions as JSONL, a line each; - is stdout",
-  flags: Options.all({ profile, source, id: text("--session-id ID", "Only this session") }),
+  flags: { profile, source, id: text("--session-id ID", "Only this session") },
   args: word("FILE"),
   run: Effect.fnUntraced(function* ({ profile, source, id }, file) {
     const home = yield* findHome(profile)
@@ -93,7 +92,7 @@ const exportSessions = defineTask({
 
 const deleteSessions = defineTask({
   summary: "Delete sessions; their worktrees and checkpoints stay",
-  flags: Options.all({ profile, yes }),
+  flags: { profile, yes },
   args: words("ID"),
   run: Effect.fnUntraced(function* (flags, ids) {
     const home = yield* findHome(flags.profile)
@@ -108,13 +107,13 @@ const deleteSessions = defineTask({
 
 const prune = defineTask({
   summary: "Delete sessions that have not been used for a while",
-  flags: Options.all({
+  flags: {
     profile,
     source,
     yes,
     olderThan: duration("--older-than AGE", `Days, or such as 12h (default ${KEPT_DAYS})`, "d"),
     dryRun: toggle("--dry-run", "Only say what would be deleted"),
-  }),
+  },
   args: Args.none,
   run: Effect.fnUntraced(function* ({ profile, source, olderThan = KEPT_DAYS * 86_400, dryRun }) {
     const home = yield* findHome(profile)

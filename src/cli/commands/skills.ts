@@ -1,5 +1,4 @@
 import * as Args from "@effect/cli/Args"
-import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import { refusal, trying } from "../../domain/errors.ts"
 import { realPath } from "../../host/files.ts"
@@ -13,7 +12,7 @@ import { settingsOf } from "../support.ts"
 
 const list = defineTask({
   summary: "List the skills that a run can load",
-  flags: Options.all({ profile, json }),
+  flags: { profile, json },
   args: Args.none,
   run: Effect.fnUntraced(function* (flags) {
     const settings = yield* settingsOf(flags.profile)

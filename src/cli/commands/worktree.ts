@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs"
 import * as Args from "@effect/cli/Args"
-import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import { childEnvironment } from "../../config/secrets.ts"
 import { refusal, systemError, trying } from "../../domain/errors.ts"
@@ -47,7 +46,7 @@ const survey = Effect.fnUntraced(function* (name: string | undefined) {
 
 const list = defineTask({
   summary: "List the worktrees that runs have kept",
-  flags: Options.all({ profile, json }),
+  flags: { profile, json },
   args: Args.none,
   run: Effect.fnUntraced(function* (flags) {
     const rows = (yield* survey(flags.profile)).map(({ tree: { path, branch, base, repository }, state }) => ({
@@ -68,7 +67,7 @@ const list = defineTask({
 
 const prune = defineTask({
   summary: "Remove the worktrees that are proven to hold no work",
-  flags: Options.all({ profile }),
+  flags: { profile },
   args: Args.none,
   run: Effect.fnUntraced(function* (flags) {
     for (const { tree, state, remove } of yield* survey(flags.profile)) {

@@ -1,5 +1,4 @@
 import * as Args from "@effect/cli/Args"
-import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import { refusal, usageError } from "../../../domain/errors.ts"
 import type { Board } from "../../../kanban/board.ts"
@@ -19,7 +18,7 @@ const change = Effect.fnUntraced(function* (board: Board, ids: ReadonlyArray<str
 
 export const comment: Command = defineTask({
   summary: "Add a comment, which the card's next run is given",
-  flags: Options.all(boardFlags),
+  flags: boardFlags,
   args: Args.all([word("ID"), words("TEXT")]),
   run: Effect.fnUntraced(function* (flags, [id, body]) {
     const { board } = yield* boardOf(flags)
@@ -30,7 +29,7 @@ export const comment: Command = defineTask({
 
 export const block: Command = defineTask({
   summary: "Hold a card back, stopping its run",
-  flags: Options.all(boardFlags),
+  flags: boardFlags,
   args: Args.all([word("ID"), words("REASON", 0)]),
   run: Effect.fnUntraced(function* (flags, [id, reason]) {
     const { board } = yield* boardOf(flags)
@@ -40,7 +39,7 @@ export const block: Command = defineTask({
 
 export const unblock: Command = defineTask({
   summary: "Let blocked cards run again, with their failures forgotten",
-  flags: Options.all({ ...boardFlags, all: toggle("--all", "Every blocked card") }),
+  flags: { ...boardFlags, all: toggle("--all", "Every blocked card") },
   args: words("ID", 0),
   run: Effect.fnUntraced(function* (flags, ids) {
     yield* checkIdsOrAll(ids, flags.all)
@@ -52,7 +51,7 @@ export const unblock: Command = defineTask({
 
 export const reopen: Command = defineTask({
   summary: "Send done cards back, to go on from their work",
-  flags: Options.all({ ...boardFlags, comment: text("--comment TEXT", "What is still to do") }),
+  flags: { ...boardFlags, comment: text("--comment TEXT", "What is still to do") },
   args: words("ID"),
   run: Effect.fnUntraced(function* (flags, ids) {
     if (!flags.comment?.trim()) return yield* usageError("Say what is still to do, with --comment TEXT.")
@@ -63,11 +62,11 @@ export const reopen: Command = defineTask({
 
 export const archive: Command = defineTask({
   summary: "Take cards off the board, stopping their runs",
-  flags: Options.all({
+  flags: {
     ...boardFlags,
     rm: toggle("--rm", "Also delete their scratch folders and clones on this host"),
     force: toggle("--force", "With --rm, even a clone whose work was never pushed"),
-  }),
+  },
   args: words("ID"),
   run: Effect.fnUntraced(function* (flags, ids) {
     const { board } = yield* boardOf(flags)

@@ -1,5 +1,4 @@
 import * as Args from "@effect/cli/Args"
-import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import { parseAssignments } from "../../../config/assignments.ts"
 import { trying, usageError } from "../../../domain/errors.ts"
@@ -65,7 +64,7 @@ const withBases = Effect.fnUntraced(function* (cards: ReadonlyArray<KeyedCard>, 
 export const create: Command = defineTask({
   summary: "Add a card, or many",
   notes: "With --from, the title and the flags are each line's defaults, and --set and --parent are added to its own.",
-  flags: Options.all({
+  flags: {
     ...boardFlags,
     json,
     from: text("--from FILE", "Add a card for each JSON line, all or none (- is stdin)"),
@@ -78,7 +77,7 @@ export const create: Command = defineTask({
     set: repeatable("--set KEY=VALUE", "Set a config key for this card's runs"),
     max_runtime: duration("--max-runtime TIME", "For each attempt: seconds, or such as 30m", "s"),
     idempotency_key: text("--idempotency-key KEY", "If a card has this key, print that one and add none"),
-  }),
+  },
   args: Args.withDefault(word("TITLE"), undefined),
   run: Effect.fnUntraced(function* (flags, title) {
     const host = yield* Host

@@ -1,5 +1,4 @@
 import * as Args from "@effect/cli/Args"
-import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import type { Settings } from "../../../config/settings.ts"
@@ -64,7 +63,7 @@ const changeOf = (card: Card): string => {
 export const dispatchCommand: Command = defineService({
   summary: "Run the cards that are ready, here or on the hosts of a Redis",
   notes: "With --until-idle: 0 if every card is done, 75 if a provider stayed unavailable, else 1.",
-  flags: Options.all({
+  flags: {
     ...boardFlags,
     redis,
     jobs: wholeNumber("--jobs N", `Attempts at once (default ${JOBS.local}; with --redis, ${JOBS.redis})`),
@@ -77,7 +76,7 @@ export const dispatchCommand: Command = defineService({
       (value) => (Number.isFinite(Number(value)) && Number(value) > 0 ? Number(value) : undefined),
     ),
     onDone: text("--on-done COMMAND", "Run this for each card that is done, with the card as JSON on stdin"),
-  }),
+  },
   args: Args.none,
   run: Effect.fnUntraced(function* (flags) {
     const settings = yield* settingsOf(flags.profile)
@@ -124,7 +123,7 @@ export const dispatchCommand: Command = defineService({
 export const work: Command = defineService({
   summary: "Run a dispatcher's attempts on this host, with this host's keys",
   notes: "Whoever can write to that Redis can run commands on this host. Without --board, it serves every board.",
-  flags: Options.all({
+  flags: {
     ...boardFlags,
     redis,
     jobs: wholeNumber("--jobs N", `Attempts at once (default ${JOBS.local})`),
@@ -133,7 +132,7 @@ export const work: Command = defineService({
       `How long this host may be silent before its attempts go to another (default ${LOCK_SECONDS}s)`,
       "s",
     ),
-  }),
+  },
   args: Args.none,
   run: Effect.fnUntraced(function* ({ profile, board, redis, jobs = JOBS.local, lock }) {
     const settings = yield* settingsOf(profile)

@@ -1,4 +1,3 @@
-import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import type { Settings } from "../../../config/settings.ts"
 import { refusal } from "../../../domain/errors.ts"
@@ -25,7 +24,7 @@ const inRepository = Effect.fnUntraced(function* (own: Settings, card: Card) {
 
 export const diff: Command = defineTask({
   summary: "Print a card's work as a patch",
-  flags: Options.all(boardFlags),
+  flags: boardFlags,
   args: word("ID"),
   run: Effect.fnUntraced(function* (flags, id) {
     const { board } = yield* boardOf(flags)
@@ -70,7 +69,7 @@ const landOne = Effect.fnUntraced(function* (board: Board, own: Settings, id: st
 export const land: Command = defineTask({
   summary: "Merge done cards onto their base, each only if its check passes there",
   notes: "A card that conflicts or fails its check is reopened with the reason. Exits 1 unless every card has landed.",
-  flags: Options.all({ ...boardFlags, all: toggle("--all", "Every done card that has a branch to land") }),
+  flags: { ...boardFlags, all: toggle("--all", "Every done card that has a branch to land") },
   args: words("ID", 0),
   run: Effect.fnUntraced(function* (flags, ids) {
     yield* checkIdsOrAll(ids, flags.all)

@@ -1,6 +1,5 @@
 import * as fs from "node:fs"
 import * as Args from "@effect/cli/Args"
-import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import { refusal } from "../../../domain/errors.ts"
 import { oneLine, plural } from "../../../domain/text.ts"
@@ -20,12 +19,12 @@ const HEADINGS = ["ID", "STATUS", "TITLE", "REPOSITORY", "BRANCH", "COST", ""]
 
 export const list: Command = defineTask({
   summary: "List the cards, archived ones aside",
-  flags: Options.all({
+  flags: {
     ...boardFlags,
     json,
     assignee,
     status: choice("--status", "Only cards with this status", STATUSES),
-  }),
+  },
   args: Args.none,
   run: Effect.fnUntraced(function* (flags) {
     const { board } = yield* boardOf(flags)
@@ -50,7 +49,7 @@ export const list: Command = defineTask({
 
 export const show: Command = defineTask({
   summary: "Show a card, with its comments and runs",
-  flags: Options.all({ ...boardFlags, json }),
+  flags: { ...boardFlags, json },
   args: word("ID"),
   run: Effect.fnUntraced(function* (flags, id) {
     const { board } = yield* boardOf(flags)
@@ -62,7 +61,7 @@ export const show: Command = defineTask({
 
 export const log: Command = defineTask({
   summary: "Print the stream of a card's last run, which hermes report can read",
-  flags: Options.all({ ...boardFlags, run: wholeNumber("--run N", "Another run of the card; its first is 1") }),
+  flags: { ...boardFlags, run: wholeNumber("--run N", "Another run of the card; its first is 1") },
   args: word("ID"),
   run: Effect.fnUntraced(function* (flags, id) {
     const { board, folder } = yield* boardOf(flags)
@@ -79,7 +78,7 @@ export const log: Command = defineTask({
 
 export const stats: Command = defineTask({
   summary: "Count the cards, and what all their attempts have spent",
-  flags: Options.all({ ...boardFlags, json }),
+  flags: { ...boardFlags, json },
   args: Args.none,
   run: Effect.fnUntraced(function* (flags) {
     const { board } = yield* boardOf(flags)

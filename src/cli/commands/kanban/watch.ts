@@ -1,5 +1,4 @@
 import * as Args from "@effect/cli/Args"
-import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import { onBoard } from "../../../kanban/database.ts"
 import { boardLines } from "../../../kanban/view.ts"
@@ -15,7 +14,7 @@ const LEAVE = "\x1b[?7h\x1b[?25h\x1b[?1049l"
 
 export const watch: Command = defineTask({
   summary: "Draw the board live, until Ctrl-C",
-  flags: Options.all(boardFlags),
+  flags: boardFlags,
   args: Args.none,
   run: Effect.fnUntraced(function* (flags) {
     const { board, claims } = yield* boardOf(flags)
