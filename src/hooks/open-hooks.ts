@@ -8,6 +8,7 @@ import type { InitFailed } from "../domain/failure.ts"
 import { badConfig } from "../domain/failure.ts"
 import { toJson } from "../domain/json.ts"
 import { MIB } from "../domain/limits.ts"
+import { services } from "../domain/services.ts"
 import { lastCodePoints, oneLine } from "../domain/text.ts"
 import { exec } from "../host/exec.ts"
 import type { Env } from "../host/host.ts"
@@ -78,7 +79,7 @@ const runHook = (
 export const openHooks = Effect.fnUntraced(function* (
   setting: HookSetting,
 ): Effect.fn.Return<Hooks, InitFailed, Settings | Masker | Events> {
-  const [{ config, host }, masker] = yield* Effect.all([Settings, Masker])
+  const [{ config, host }, masker] = yield* services(Settings, Masker)
   const { hooks, ignored } = yield* trying(badConfig, () => declaredHooks(config.hooks ?? {}, host.userHome))
   if (ignored.length > 0) yield* warn(`These keys under hooks are not used: ${ignored.join(", ")}.`)
   const allowed = yield* consented(hooks, setting.askConsent)

@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import { Settings } from "../config/settings.ts"
+import { services } from "../domain/services.ts"
 import { Hooks } from "../hooks/hooks.ts"
 import { chooseToolsets } from "../tools/toolsets.ts"
 import { SessionOptions } from "./options.ts"
@@ -7,7 +8,7 @@ import type { Extension } from "./toolkit.ts"
 
 /** What builds on the toolkit as a whole, in this order. Each is loaded only if the session uses it. */
 export const extend: Extension = Effect.fnUntraced(function* (gathered) {
-  const [{ extension, toolsets }, { config }, hooks] = yield* Effect.all([SessionOptions, Settings, Hooks])
+  const [{ extension, toolsets }, { config }, hooks] = yield* services(SessionOptions, Settings, Hooks)
   let toolkit = gathered
   if (hooks.list.length > 0)
     toolkit = yield* (yield* Effect.promise(() => import("./with-hooks.ts"))).withHooks(toolkit)

@@ -6,6 +6,7 @@ import { trying } from "../domain/errors.ts"
 import type { Events } from "../domain/events.ts"
 import type { InitFailed } from "../domain/failure.ts"
 import { badConfig } from "../domain/failure.ts"
+import { services } from "../domain/services.ts"
 import { projectAt } from "../prompt/project.ts"
 import { systemPrompt } from "../prompt/system-prompt.ts"
 import { Workspace } from "../workspace/workspace.ts"
@@ -20,7 +21,7 @@ export const instructionsFor = Effect.fnUntraced(function* (
   toolkit: Toolkit,
   role?: string,
 ): Effect.fn.Return<string, InitFailed, SessionServices | Events> {
-  const [options, settings, { id }, workspace, skills, backend, masker] = yield* Effect.all([
+  const [options, settings, { id }, workspace, skills, backend, masker] = yield* services(
     SessionOptions,
     Settings,
     StoredSession,
@@ -28,7 +29,7 @@ export const instructionsFor = Effect.fnUntraced(function* (
     SkillChoice,
     Backend,
     Masker,
-  ])
+  )
   const remarks = [
     workspace.worktree && `This is a git worktree of your own, on the branch ${workspace.worktree.branch}.`,
     backend.remark,

@@ -1,13 +1,13 @@
 import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
 import { childEnvironment } from "../config/secrets.ts"
 import { Settings } from "../config/settings.ts"
 import { trying } from "../domain/errors.ts"
 import { learn, warn } from "../domain/events.ts"
+import { services } from "../domain/services.ts"
 import { findGitRoot, listFolder } from "../host/files.ts"
 import { type Home, storePath } from "../host/home.ts"
 import { Processes } from "../host/processes.ts"
-import { type Tracking, Workspace } from "../workspace/workspace.ts"
+import type { Tracking } from "../workspace/workspace.ts"
 import { StoredSession } from "./stored-session.ts"
 
 const UNTRACKED: Tracking = {
@@ -31,26 +31,23 @@ const finishSwaps = Effect.fnUntraced(
     ),
 )
 
-export const workspaceLayer = Layer.scoped(
-  Workspace,
-  Effect.gen(function* () {
-    const [settings, { folder, usesWorktree }, processes] = yield* Effect.all([Settings, StoredSession, Processes])
-    const env = childEnvironment(settings)
-    const place = usesWorktree
-      ? yield* (yield* Effect.promise(() => import("./open-worktree.ts"))).enterWorktree(env)
-      : { cwd: folder, env, worktree: undefined }
-    yield* learn({ cwd: place.cwd })
-    yield* finishSwaps(settings.home, place.cwd)
-    const repository = findGitRoot(place.cwd)
-    const { verify = [], require_change = false } = settings.config.agent ?? {}
-    const isGated = verify.length > 0 || require_change
-    const tracking =
-      repository !== undefined || isGated
-        ? yield* (yield* Effect.promise(() => import("./track-changes.ts"))).trackChanges(place, repository, isGated)
-        : UNTRACKED
-    // Finalizers run last to first: the processes end, then the changes are reported, then the worktree is inspected.
-    yield* Effect.addFinalizer(() => tracking.reportChanges)
-    yield* Effect.addFinalizer(() => processes.terminateAll)
-    return { ...place, ...tracking }
-  }),
-)
+export const openWorkspace = Effect.gen(function* () {
+  const [settings, { folder, usesWorktree }, processes] = yield* services(Settings, StoredSession, Processes)
+  const env = childEnvironment(settings)
+  const place = usesWorktree
+    ? yield* (yield* Effect.promise(() => import("./open-worktree.ts"))).enterWorktree(env)
+    : { cwd: folder, env, worktree: undefined }
+  yield* learn({ cwd: place.cwd })
+  yield* finishSwaps(settings.home, place.cwd)
+  const repository = findGitRoot(place.cwd)
+  const { verify = [], require_change = false } = settings.config.agent ?? {}
+  const isGated = verify.length > 0 || require_change
+  const tracking =
+    repository !== undefined || isGated
+      ? yield* (yield* Effect.promise(() => import("./track-changes.ts"))).trackChanges(place, repository, isGated)
+      : UNTRACKED
+  // Finalizers run last to first: the processes end, then the changes are reported, then the worktree is inspected.
+  yield* Effect.addFinalizer(() => tracking.reportChanges)
+  yield* Effect.addFinalizer(() => processes.terminateAll)
+  return { ...place, ...tracking }
+})

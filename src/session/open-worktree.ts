@@ -10,6 +10,7 @@ import { systemError, trying } from "../domain/errors.ts"
 import type { Events } from "../domain/events.ts"
 import { learn } from "../domain/events.ts"
 import { InitFailed } from "../domain/failure.ts"
+import { services } from "../domain/services.ts"
 import type { Env } from "../host/host.ts"
 import type { Processes } from "../host/processes.ts"
 import { withoutGitLocation } from "../workspace/git.ts"
@@ -36,7 +37,7 @@ export const enterWorktree = Effect.fnUntraced(function* (
   SystemError,
   Settings | StoredSession | Processes | Events | Cancellation | Scope.Scope
 > {
-  const [settings, { id, owner, folder }] = yield* Effect.all([Settings, StoredSession])
+  const [settings, { id, owner, folder }] = yield* services(Settings, StoredSession)
   const { home } = settings
   const env = withoutGitLocation(inherited)
   const tree = yield* openWorktree({ home, root: yield* makeWorktreeRoot(settings), id, owner, folder, env })

@@ -6,6 +6,7 @@ import { Settings } from "../config/settings.ts"
 import type { Events } from "../domain/events.ts"
 import { learn } from "../domain/events.ts"
 import type { Failure } from "../domain/failure.ts"
+import { services } from "../domain/services.ts"
 import { oneLine } from "../domain/text.ts"
 import { budgetsOf, withinTime } from "../turn/budgets.ts"
 import type { Agent } from "./agent.ts"
@@ -24,7 +25,7 @@ const TITLE_CHARS = 100
 
 /** The session's own agent, with all that its features and its front end contribute. */
 export const openAgent: SetUp<Agent> = Effect.gen(function* () {
-  const [{ history }, { main }] = yield* Effect.all([StoredSession, Models])
+  const [{ history }, { main }] = yield* services(StoredSession, Models)
   const gathered = toolkitOf(yield* Effect.all(Object.values(FEATURES)))
   return yield* makeAgent({ toolkit: yield* extend(gathered), model: main, history })
 })
@@ -33,13 +34,13 @@ export const openAgent: SetUp<Agent> = Effect.gen(function* () {
 export const beginTurn = Effect.fnUntraced(function* (
   task: Task,
 ): Effect.fn.Return<void, Failure, SessionServices | Publisher> {
-  const [{ source = "cli" }, session, { main }, masker, publisher] = yield* Effect.all([
+  const [{ source = "cli" }, session, { main }, masker, publisher] = yield* services(
     SessionOptions,
     StoredSession,
     Models,
     Masker,
     Publisher,
-  ])
+  )
   const title = oneLine(masker.text(task.query), TITLE_CHARS)
   publisher.storeIn(yield* session.beginRecord({ title, source, model: main.model, provider: main.provider }))
   publisher.announce()
@@ -51,7 +52,7 @@ export const underSettings = <A, R>(
   work: Effect.Effect<A, Failure, R>,
 ): Effect.Effect<A, Failure, R | Settings | Masker | Publisher | Events> =>
   Effect.gen(function* () {
-    const [{ config }, masker, publisher] = yield* Effect.all([Settings, Masker, Publisher])
+    const [{ config }, masker, publisher] = yield* services(Settings, Masker, Publisher)
     publisher.maskWith(masker)
     yield* learn({ query: task.query })
     return yield* withinTime(work, budgetsOf(config, publisher.events.startedAt))
@@ -62,4 +63,4 @@ export const within = <A, E, R, Out, In>(
   layer: Layer.Layer<Out, Failure, In>,
   work: Effect.Effect<A, E, R>,
 ): Effect.Effect<A, E | Failure, In | Exclude<R, Out> | Scope.Scope> =>
-  Effect.flatMap(Layer.build(layer), (services) => Effect.provide(work, services))
+  Effect.flatMap(Layer.build(layer), (context) => Effect.provide(work, context))

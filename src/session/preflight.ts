@@ -2,7 +2,6 @@ import * as fs from "node:fs"
 import { join } from "node:path"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
 import { Backend } from "../backend/backend.ts"
 import { openBackend } from "../backend/open-backend.ts"
@@ -16,6 +15,7 @@ import type { Events, RunEvent } from "../domain/events.ts"
 import type { Failure } from "../domain/failure.ts"
 import { badConfig } from "../domain/failure.ts"
 import { note } from "../domain/history.ts"
+import { services } from "../domain/services.ts"
 import { plural } from "../domain/text.ts"
 import { Hooks, NO_HOOKS } from "../hooks/hooks.ts"
 import { execOk } from "../host/exec.ts"
@@ -26,18 +26,19 @@ import type { Host } from "../host/host.ts"
 import type { Processes } from "../host/processes.ts"
 import type { OpenModel } from "../model/open.ts"
 import { ripgrepPath } from "../tools/search-files.ts"
+import { Workspace } from "../workspace/workspace.ts"
 import { extend } from "./extensions.ts"
 import { FEATURES } from "./features/features.ts"
 import { instructionsFor } from "./instructions.ts"
 import { outsideTurn } from "./listen.ts"
 import { within } from "./open.ts"
-import { Models, modelsLayer } from "./open-models.ts"
-import { SkillChoice, skillsLayer } from "./open-skills.ts"
-import { workspaceLayer } from "./open-workspace.ts"
+import { Models, openModels } from "./open-models.ts"
+import { chooseSkills, SkillChoice } from "./open-skills.ts"
+import { openWorkspace } from "./open-workspace.ts"
 import { probeWorktree } from "./open-worktree.ts"
 import { SessionOptions } from "./options.ts"
 import { newSessionId } from "./record/layout.ts"
-import { backendLayer, hooksLayer, settingsLayer } from "./services.ts"
+import { openSessionBackend, openSessionHooks, settingsLayer } from "./services.ts"
 import { newPast, StoredSession, storageFailure, storedSessionOf } from "./stored-session.ts"
 import { toolkitOf } from "./toolkit.ts"
 
@@ -75,9 +76,9 @@ const unusable = (): Models => {
   return { main, open: () => Effect.succeed(main) }
 }
 
-/** Opens a session's layers and features one by one, as a run would, but with no record and no worktree. */
+/** Opens a session's services and features one by one, as a run would, but with no record and no worktree. */
 const examine = Effect.fnUntraced(function* (isLive: boolean) {
-  const [options, settings] = yield* Effect.all([SessionOptions, Settings])
+  const [options, settings] = yield* services(SessionOptions, Settings)
   const { config, home, host } = settings
   const [cwd, env] = [options.folder ?? realPath(host.cwd), childEnvironment(settings)]
   const found: Array<Diagnosis> = []
@@ -103,13 +104,10 @@ const examine = Effect.fnUntraced(function* (isLive: boolean) {
   }
 
   const oneTry = { ...settings, config: { ...config, agent: { ...config.agent, api_max_retries: 0 } } }
-  const openModels = within(
-    modelsLayer,
-    Effect.tap(Models, ({ main }) => (isLive ? callModel(main) : Effect.void)),
-  )
+  const provider = Effect.tap(openModels, ({ main }) => (isLive ? callModel(main) : Effect.void))
   const models = yield* probe(
     "provider",
-    Effect.provideService(openModels, Settings, oneTry),
+    Effect.provideService(provider, Settings, oneTry),
     ({ main }) => `${main.model} at ${main.provider}${isLive ? " replied" : "; add --live to call it"}`,
   )
   yield* probe("storage", probeStorage(home), String)
@@ -130,18 +128,19 @@ const examine = Effect.fnUntraced(function* (isLive: boolean) {
     )
   })
   const isolation = Effect.gen(function* () {
-    const hooks = (yield* probe("hooks", within(hooksLayer, Hooks), () => undefined)) ?? NO_HOOKS
+    const hooks = (yield* probe("hooks", openSessionHooks, () => undefined)) ?? NO_HOOKS
     for (const { event, command } of hooks.list)
       found.push({ name: "hooks", status: "ok", detail: `${event}: ${command}` })
     const backend = yield* probe(
       "isolation",
-      Effect.provideService(within(backendLayer, Backend), Hooks, hooks),
+      Effect.provideService(openSessionBackend, Hooks, hooks),
       ({ remark }) => remark ?? "tools run unconfined on this machine",
     )
     if (backend) yield* Effect.provide(features, Context.add(Context.make(Backend, backend), Hooks, hooks))
   })
-  const inPlace = Layer.provideMerge(skillsLayer, workspaceLayer)
-  const rest = within(inPlace, isolation).pipe(
+  const rest = isolation.pipe(
+    Effect.provideServiceEffect(SkillChoice, chooseSkills),
+    Effect.provideServiceEffect(Workspace, openWorkspace),
     Effect.provideService(Models, models ?? unusable()),
     Effect.provideService(StoredSession, storedSessionOf(home, "", newPast(newSessionId(), cwd))),
   )

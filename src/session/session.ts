@@ -6,6 +6,7 @@ import type { RunEvent } from "../domain/events.ts"
 import type { Failure } from "../domain/failure.ts"
 import { badConfig, cancelled, InitFailed } from "../domain/failure.ts"
 import type { Message } from "../domain/message.ts"
+import { services } from "../domain/services.ts"
 import type { Host } from "../host/host.ts"
 import { Workspace } from "../workspace/workspace.ts"
 import type { Agent } from "./agent.ts"
@@ -44,8 +45,8 @@ const sessionOf = Effect.fnUntraced(function* (
   opening: ReadonlyArray<RunEvent>,
   isChild: boolean,
 ): Effect.fn.Return<Session, never, SessionServices | Scope.Scope> {
-  const services = yield* sessionServices
-  const [{ id }, workspace, masker] = yield* Effect.all([StoredSession, Workspace, Masker])
+  const context = yield* sessionServices
+  const [{ id }, workspace, masker] = yield* services(StoredSession, Workspace, Masker)
   const oneAtATime = yield* Effect.makeSemaphore(1)
   const running = new Set<Turn>()
   const facts = opening.filter((event) => event._tag === "Learned")
@@ -70,7 +71,7 @@ const sessionOf = Effect.fnUntraced(function* (
       const work = Effect.zipRight(isChild ? Effect.sync(announce) : beginTurn(task), agent.answer(task))
       return yield* oneAtATime.withPermits(1)(Effect.ensuring(work, isChild ? Effect.void : workspace.reportChanges))
     })
-    const turn: Turn = makeTurn(Effect.provide(underSettings(task, answer), services), cancellation)
+    const turn: Turn = makeTurn(Effect.provide(underSettings(task, answer), context), cancellation)
     return turn
   }
 
@@ -78,7 +79,7 @@ const sessionOf = Effect.fnUntraced(function* (
     outsideTurn(openChild(agent.toolkit, `child-${++children}`, options), () => {}).pipe(
       Effect.flatMap((opened) => sessionOf(opened, facts, true)),
       Effect.mapError((failure) => masked(asInitFailed(failure), masker)),
-      Effect.provide(services),
+      Effect.provide(context),
     )
 
   return {
@@ -86,7 +87,7 @@ const sessionOf = Effect.fnUntraced(function* (
     cwd: workspace.cwd,
     messages: () => agent.history.messages,
     prompt,
-    use: (work) => Effect.provide(work, services),
+    use: (work) => Effect.provide(work, context),
     child,
   }
 })

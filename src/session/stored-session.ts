@@ -2,13 +2,13 @@ import * as fs from "node:fs"
 import { join } from "node:path"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
 import { Settings } from "../config/settings.ts"
 import { trying } from "../domain/errors.ts"
 import { learn } from "../domain/events.ts"
 import type { Failure } from "../domain/failure.ts"
 import { badConfig, Partial } from "../domain/failure.ts"
 import { History } from "../domain/history.ts"
+import { services } from "../domain/services.ts"
 import { listFolder, makePrivateFolder, realPath } from "../host/files.ts"
 import type { Home } from "../host/home.ts"
 import { makeOwner } from "../host/owner.ts"
@@ -83,29 +83,26 @@ export const storedSessionOf = (home: Home, owner: string, { runs, ...past }: Pa
 }
 
 /** The session that was asked for, the one that a requeued card had to leave, or a new one. */
-export const storedSessionLayer = Layer.scoped(
-  StoredSession,
-  Effect.gen(function* () {
-    const [options, { home, host, config }] = yield* Effect.all([SessionOptions, Settings])
-    const folder = options.folder ?? realPath(host.cwd)
-    if (!fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory())
-      return yield* badConfig(`There is no folder ${folder}.`)
-    const owner = yield* Effect.mapError(makeOwner(home), ({ message }) => storageFailure(message))
-    const resumed =
-      (options.resume ?? options.requeued) === undefined
-        ? undefined
-        : yield* (yield* Effect.promise(() => import("./resume.ts"))).resume(options, home, owner, folder)
-    const past = resumed ?? newPast(newSessionId(), folder)
-    yield* learn({ sessionId: past.id, cwd: past.folder })
-    const session = storedSessionOf(home, owner, {
-      ...past,
-      usesWorktree: past.usesWorktree || config.worktree === true,
-    })
-    // A sandbox can show only a folder that is there. One that is still empty in the end was never a session.
-    yield* Effect.acquireRelease(
-      trying(storageFailure, () => makePrivateFolder(session.recordFolder)),
-      (path) => Effect.sync(() => listFolder(path).length === 0 && fs.rmSync(path, { recursive: true, force: true })),
-    )
-    return session
-  }),
-)
+export const openStoredSession = Effect.gen(function* () {
+  const [options, { home, host, config }] = yield* services(SessionOptions, Settings)
+  const folder = options.folder ?? realPath(host.cwd)
+  if (!fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory())
+    return yield* badConfig(`There is no folder ${folder}.`)
+  const owner = yield* Effect.mapError(makeOwner(home), ({ message }) => storageFailure(message))
+  const resumed =
+    (options.resume ?? options.requeued) === undefined
+      ? undefined
+      : yield* (yield* Effect.promise(() => import("./resume.ts"))).resume(options, home, owner, folder)
+  const past = resumed ?? newPast(newSessionId(), folder)
+  yield* learn({ sessionId: past.id, cwd: past.folder })
+  const session = storedSessionOf(home, owner, {
+    ...past,
+    usesWorktree: past.usesWorktree || config.worktree === true,
+  })
+  // A sandbox can show only a folder that is there. One that is still empty in the end was never a session.
+  yield* Effect.acquireRelease(
+    trying(storageFailure, () => makePrivateFolder(session.recordFolder)),
+    (path) => Effect.sync(() => listFolder(path).length === 0 && fs.rmSync(path, { recursive: true, force: true })),
+  )
+  return session
+})

@@ -8,6 +8,7 @@ import { Settings } from "../config/settings.ts"
 import type { Cancellation } from "../domain/cancellation.ts"
 import type { Events } from "../domain/events.ts"
 import type { Failure } from "../domain/failure.ts"
+import { services } from "../domain/services.ts"
 import { Hooks } from "../hooks/hooks.ts"
 import { Host } from "../host/host.ts"
 import { Processes } from "../host/processes.ts"
@@ -71,7 +72,7 @@ export const toolkitOf = (parts: ReadonlyArray<Partial<Toolkit>>): Toolkit => ({
 })
 
 export const toolContext: Effect.Effect<ToolContext, never, Backend | Masker | StoredSession> = Effect.map(
-  Effect.all([Backend, Masker, StoredSession]),
+  services(Backend, Masker, StoredSession),
   ([backend, masker, { newOutputFile }]) => ({
     ...backend,
     masker,

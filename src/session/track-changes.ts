@@ -7,6 +7,7 @@ import { Settings } from "../config/settings.ts"
 import { withGrace } from "../domain/cancellation.ts"
 import { systemError, trying } from "../domain/errors.ts"
 import { type Events, learn, warn } from "../domain/events.ts"
+import { services } from "../domain/services.ts"
 import { realPath } from "../host/files.ts"
 import { storePath } from "../host/home.ts"
 import type { Processes } from "../host/processes.ts"
@@ -35,11 +36,11 @@ const cut = (patch: string): string => {
 
 /** Follows what the session changes in its repository, or else in its folder. */
 const openChanges = Effect.fnUntraced(function* ({ cwd, env, worktree }: Place, repository: string | undefined) {
-  const [{ card, record }, { config, home, host }, { recordFolder }] = yield* Effect.all([
+  const [{ card, record }, { config, home, host }, { recordFolder }] = yield* services(
     SessionOptions,
     Settings,
     StoredSession,
-  ])
+  )
   const root = repository ?? cwd
   const protections = yield* Effect.forEach(config.agent?.protect ?? [], (glob) =>
     Effect.promise(async () => [glob, (await import("../workspace/protect.ts")).protectedBy(glob, root, cwd)] as const),
@@ -82,7 +83,7 @@ export const trackChanges = Effect.fnUntraced(function* (
   never,
   SessionOptions | Settings | StoredSession | Masker | Processes | Events | Scope.Scope
 > {
-  const [{ card }, { config }, masker] = yield* Effect.all([SessionOptions, Settings, Masker])
+  const [{ card }, { config }, masker] = yield* services(SessionOptions, Settings, Masker)
   const isBlind = isGated && repository !== undefined && !(yield* showsWork(place, repository))
   const changes = yield* openChanges(place, isBlind ? undefined : repository)
   const { isRepository, nameOf } = changes

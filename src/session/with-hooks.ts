@@ -2,6 +2,7 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Exit from "effect/Exit"
 import { withGrace } from "../domain/cancellation.ts"
+import { services } from "../domain/services.ts"
 import { oneLine } from "../domain/text.ts"
 import type { HookAnswer } from "../hooks/hooks.ts"
 import { Hooks } from "../hooks/hooks.ts"
@@ -18,7 +19,7 @@ const GRACE_MS = 1000
 
 /** Puts the session's hooks around its calls, its turns and its answers. */
 export const withHooks: Extension = Effect.fnUntraced(function* (toolkit) {
-  const [hooks, { main }, { history }, workspace] = yield* Effect.all([Hooks, Models, StoredSession, Workspace])
+  const [hooks, { main }, { history }, workspace] = yield* services(Hooks, Models, StoredSession, Workspace)
   const { guard, recorder } = hookMiddleware(hooks)
   const about = { model: main.model, platform: "cli" }
   const edited = new Set<string>()

@@ -3,6 +3,7 @@ import { childEnvironment } from "../../config/secrets.ts"
 import { Settings } from "../../config/settings.ts"
 import { warn } from "../../domain/events.ts"
 import { badConfig } from "../../domain/failure.ts"
+import { services } from "../../domain/services.ts"
 import { oneLine, plural } from "../../domain/text.ts"
 import { Host } from "../../host/host.ts"
 import { makeProcesses, Processes } from "../../host/processes.ts"
@@ -31,7 +32,7 @@ const toolsetsFor = (asked: ReadonlyArray<string> = []): ReadonlyArray<string> =
 /** Reads git before a session opens: with no change there is none, and so no need of a model or a key. */
 const survey = Effect.fnUntraced(
   function* (options: SessionOptions, asked: string | undefined) {
-    const [settings, host] = yield* Effect.all([Settings, Host])
+    const [settings, host] = yield* services(Settings, Host)
     const env = withoutGitLocation(childEnvironment(settings))
     const folder = options.folder ?? host.cwd
     const root = yield* Effect.mapError(gitIn(folder, env)(["rev-parse", "--show-toplevel"]), ({ message }) =>

@@ -2,6 +2,7 @@ import * as Effect from "effect/Effect"
 import { Masker } from "../../config/mask.ts"
 import { Settings } from "../../config/settings.ts"
 import { systemError, trying } from "../../domain/errors.ts"
+import { services } from "../../domain/services.ts"
 import { oneLine, plural } from "../../domain/text.ts"
 import type { Result } from "../../domain/wire.ts"
 import { newSessionId } from "../../session/record/layout.ts"
@@ -22,7 +23,7 @@ interface SlashCommand {
 }
 
 const undoTurn = Effect.gen(function* () {
-  const [settings, { id }] = yield* Effect.all([Settings, StoredSession])
+  const [settings, { id }] = yield* services(Settings, StoredSession)
   if (!settings.config.checkpoints?.enabled)
     return { lines: ["There are no checkpoints here. Start with --checkpoints."] }
   const { describeUndo, lastTurnCheckpoint, undo } = yield* Effect.promise(
@@ -39,7 +40,7 @@ const undoTurn = Effect.gen(function* () {
 })
 
 const showDiff = Effect.gen(function* () {
-  const [workspace, masker] = yield* Effect.all([Workspace, Masker])
+  const [workspace, masker] = yield* services(Workspace, Masker)
   const diff = yield* workspace.sessionDiff
   if (!diff) return { lines: [diff === undefined ? "This is no git repository." : "Nothing has changed."] }
   return { lines: [masker.text(diff).trimEnd()] }

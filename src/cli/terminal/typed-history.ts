@@ -2,6 +2,7 @@ import * as Effect from "effect/Effect"
 import { Masker } from "../../config/mask.ts"
 import { Settings } from "../../config/settings.ts"
 import { systemError, trying } from "../../domain/errors.ts"
+import { services } from "../../domain/services.ts"
 import { readTextFile, writeAtomically } from "../../host/files.ts"
 import { storePath } from "../../host/home.ts"
 
@@ -16,7 +17,7 @@ export interface TypedHistory {
 
 /** It is a convenience, so a file that can't be read or written is no reason to stop. */
 export const openTypedHistory: Effect.Effect<TypedHistory, never, Settings | Masker> = Effect.gen(function* () {
-  const [{ home }, masker] = yield* Effect.all([Settings, Masker])
+  const [{ home }, masker] = yield* services(Settings, Masker)
   const path = storePath(home, "typed.txt")
   const read = (): Array<string> => (readTextFile(path) ?? "").split("\n").filter(Boolean)
   const lines = yield* Effect.orElseSucceed(trying(systemError, read), (): Array<string> => [])

@@ -4,6 +4,7 @@ import * as Schema from "effect/Schema"
 import { Masker } from "../../config/mask.ts"
 import { Settings } from "../../config/settings.ts"
 import { parseJson } from "../../domain/json.ts"
+import { services } from "../../domain/services.ts"
 import { StoredSession } from "../../session/stored-session.ts"
 import type { Extension } from "../../session/toolkit.ts"
 import type { ToolMiddleware } from "../../tools/tool.ts"
@@ -20,12 +21,12 @@ const isShown = Schema.is(Schema.Struct({ task: Schema.Struct({ status: Schema.S
 
 /** Makes a run a worker of upstream's dispatcher: it reads its card, keeps its claim alive, and must close the card. */
 export const upstreamWorker: Extension = Effect.fnUntraced(function* (toolkit) {
-  const [settings, { env }, { id: sessionId }, { text: mask }] = yield* Effect.all([
+  const [settings, { env }, { id: sessionId }, { text: mask }] = yield* services(
     Settings,
     Workspace,
     StoredSession,
     Masker,
-  ])
+  )
   const task = settings.host.env.HERMES_KANBAN_TASK ?? ""
   const cli = yield* findUpstreamCli(settings.env.HERMES_UPSTREAM_BIN, env, mask)
   let isClosed = false

@@ -1,5 +1,6 @@
 import { join, relative } from "node:path"
 import * as Effect from "effect/Effect"
+import { services } from "../../domain/services.ts"
 import { oneLine, plural } from "../../domain/text.ts"
 import type { ToolMiddleware } from "../../tools/tool.ts"
 import type { Look } from "../../workspace/changes/survey.ts"
@@ -24,11 +25,11 @@ const describe = ({ shadow: { root, origin }, dirty }: Look, cwd: string): strin
 
 /** Has the starting state recorded before the first step that may write, and tells the model what it is. */
 export const changesFeature: Feature = Effect.gen(function* () {
-  const [{ card }, { history }, { cwd, changes, beforeWrite }] = yield* Effect.all([
+  const [{ card }, { history }, { cwd, changes, beforeWrite }] = yield* services(
     SessionOptions,
     StoredSession,
     Workspace,
-  ])
+  )
   if (!changes) return {}
   let hasWritten = false
 

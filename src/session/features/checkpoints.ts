@@ -4,6 +4,7 @@ import { Masker } from "../../config/mask.ts"
 import { Settings } from "../../config/settings.ts"
 import { learn } from "../../domain/events.ts"
 import { badConfig } from "../../domain/failure.ts"
+import { services } from "../../domain/services.ts"
 import { oneLine } from "../../domain/text.ts"
 import { findGitRoot } from "../../host/files.ts"
 import type { ToolMiddleware } from "../../tools/tool.ts"
@@ -14,7 +15,7 @@ import { StoredSession } from "../stored-session.ts"
 import type { Feature } from "../toolkit.ts"
 
 export const checkpointsFeature: Feature = Effect.gen(function* () {
-  const [settings, { id, owner }, { cwd }, masker] = yield* Effect.all([Settings, StoredSession, Workspace, Masker])
+  const [settings, { id, owner }, { cwd }, masker] = yield* services(Settings, StoredSession, Workspace, Masker)
   if (!settings.config.checkpoints?.enabled) return {}
   const [{ openCheckpoints }, { storeFolder }] = yield* Effect.promise(() =>
     Promise.all([import("../../workspace/checkpoints/recorder.ts"), import("../../workspace/checkpoints/store.ts")]),

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import { Settings } from "../../config/settings.ts"
 import { warn } from "../../domain/events.ts"
+import { services } from "../../domain/services.ts"
 import { oneLine, plural } from "../../domain/text.ts"
 import { chooseToolsets } from "../../tools/toolsets.ts"
 import { Workspace } from "../../workspace/workspace.ts"
@@ -12,7 +13,7 @@ import type { Feature } from "../toolkit.ts"
 const ROOM_AT_GROQ = 128 - 12
 
 export const mcpFeature: Feature = Effect.gen(function* () {
-  const [options, settings, { cwd }, { main }] = yield* Effect.all([SessionOptions, Settings, Workspace, Models])
+  const [options, settings, { cwd }, { main }] = yield* services(SessionOptions, Settings, Workspace, Models)
   const toolsets = chooseToolsets(options.toolsets, settings.config)
   const servers = Object.entries(settings.config.mcp_servers ?? {}).filter(
     ([name, { enabled = true }]) => enabled && toolsets.hasServer(name),

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import { Settings } from "../../config/settings.ts"
 import { trying } from "../../domain/errors.ts"
+import { services } from "../../domain/services.ts"
 import { projectAt } from "../../prompt/project.ts"
 import { subfolderRules } from "../../prompt/rules.ts"
 import { ruleSections } from "../../prompt/system-prompt.ts"
@@ -12,7 +13,7 @@ import type { Feature } from "../toolkit.ts"
 
 /** A subfolder's rules follow the result of the first file tool that goes there. */
 export const rulesFeature: Feature = Effect.gen(function* () {
-  const [options, settings, { cwd }] = yield* Effect.all([SessionOptions, Settings, Workspace])
+  const [options, settings, { cwd }] = yield* services(SessionOptions, Settings, Workspace)
   if (!injectsRules(options, settings)) return {}
   // Each agent has a toolbox and a conversation of its own, and must be told for itself.
   const byAgent = new WeakMap<Toolbox, ReturnType<typeof subfolderRules>>()
