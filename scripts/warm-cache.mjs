@@ -7,11 +7,14 @@ import { tmpdir } from "node:os"
 import { join, resolve } from "node:path"
 import { promisify } from "node:util"
 
-const call = { index: 0, id: "1", function: { name: "terminal", arguments: '{"command":"echo done"}' } }
+const call = { index: 0, id: "1", function: { name: "terminal", arguments: '{"command":"echo done | tee -a file"}' } }
 const replies = [
   { delta: { tool_calls: [call] }, finish_reason: "tool_calls" },
   { delta: { content: "Done." }, finish_reason: "stop" },
 ]
+
+const NEW_REPOSITORY =
+  "git init -q && touch file && git add file && git -c user.name=a -c user.email=a@b commit -qm first"
 
 /** Refuses two dialects, so that the run loads all three on its way down the fallbacks. */
 const provide = (request, response) => {
@@ -22,6 +25,8 @@ const provide = (request, response) => {
 
 export const warmCache = async (executable, folder) => {
   const home = fs.mkdtempSync(join(tmpdir(), "hermes-build-"))
+  const folderOfRun = fs.mkdtempSync(join(home, "work-"))
+  const env = { PATH: process.env.PATH, HOME: home, HERMES_HOME: home }
   const server = createServer(provide)
   try {
     await once(server.listen(0, "127.0.0.1"), "listening")
@@ -34,8 +39,10 @@ export const warmCache = async (executable, folder) => {
     ]
     fs.writeFileSync(join(home, "config.yaml"), config.join("\n"))
     fs.writeFileSync(join(home, ".env"), "")
+    // Most runs are in a repository. Without git, the cache just lacks that part.
+    await promisify(execFile)("sh", ["-c", NEW_REPOSITORY], { cwd: folderOfRun, env }).catch(() => {})
     const args = [resolve(executable), "chat", "-q", "Go.", "--format", "stream-json"]
-    await promisify(execFile)(process.execPath, args, { cwd: home, env: { PATH: process.env.PATH, HERMES_HOME: home } })
+    await promisify(execFile)(process.execPath, args, { cwd: folderOfRun, env })
     const made = join(home, "headless", "cache")
     fs.mkdirSync(folder)
     // Not a copy, which would keep the files private to whoever built them.

@@ -40,7 +40,7 @@ export const makeOwner = (home: Home): Effect.Effect<string, SystemError, Scope.
     }),
     ({ path, timer }) => {
       clearInterval(timer)
-      return Effect.ignore(Effect.try(() => fs.rmSync(path)))
+      return Effect.ignore(Effect.try(() => fs.unlinkSync(path)))
     },
   ).pipe(Effect.map(({ owner }) => owner))
 
