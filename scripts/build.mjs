@@ -61,6 +61,8 @@ const notices = (chunks) => {
   })
 }
 
+const CATALOGUE_NOTICE = "The catalogue of models is made from the data of @earendil-works/pi-ai (MIT).\n"
+
 fs.rmSync("dist", { recursive: true, force: true })
 // A chunk's name holds a hash of its code, which makes it the key of its code cache too.
 const names = "[name]-[hash:12].cjs"
@@ -70,7 +72,7 @@ const { output: chunks } = await bundle("src/main.ts", {
   entryFileNames: names,
   chunkFileNames: names,
 })
-fs.writeFileSync("dist/THIRD-PARTY-NOTICES.txt", notices(chunks).join(`\n${"-".repeat(80)}\n`))
+fs.writeFileSync("dist/THIRD-PARTY-NOTICES.txt", [...notices(chunks), CATALOGUE_NOTICE].join(`\n${"-".repeat(80)}\n`))
 
 const MAIN_CHUNK = JSON.stringify(chunks.find((chunk) => chunk.isEntry).fileName)
 await bundle(

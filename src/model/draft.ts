@@ -67,6 +67,13 @@ export class Draft {
     this.isBlockOpen = false
   }
 
+  /** Ends the reply from our side, as a stop sequence would have. */
+  stopAt(answer: string): void {
+    this.end("stop", "stop")
+    this.answer = answer
+    this.isClosed = true
+  }
+
   takeText(): string {
     const text = this.freshText
     this.freshText = ""

@@ -13,6 +13,7 @@ import type { Reader } from "./dialects/dialect.ts"
 import type { Draft } from "./draft.ts"
 import { readBody } from "./http.ts"
 import { makeReplyParser } from "./reply-parser.ts"
+import { watchForRunOn } from "./run-on.ts"
 import { watchForStall } from "./stall.ts"
 import { visibleText } from "./visible-text.ts"
 
@@ -53,6 +54,8 @@ export const receive = Effect.fnUntraced(function* (
   const events = yield* Events
   const parser = makeReplyParser(draft, reader)
   const visible = visibleText(masker.stream())
+  // A reply that we stop never gets its counts, which a price can't do without.
+  const runOn = endpoint.prices.length === 0 && !endpoint.quirks.isOpenRouter ? watchForRunOn() : undefined
   let text = ""
   let isHeldUp = false
 
@@ -65,6 +68,8 @@ export const receive = Effect.fnUntraced(function* (
     Chunk.forEach(chunks, parser.feed)
     show(visible.push(draft.takeText()))
     if (draft.failure) return yield* draft.failure
+    const calls = draft.ending === undefined && draft.calls.length === 0 ? runOn?.(text) : undefined
+    if (calls !== undefined) draft.stopAt(calls)
     isHeldUp = true
     yield* events.delivered
     isHeldUp = false

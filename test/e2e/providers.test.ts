@@ -153,3 +153,11 @@ test("the README's example replays in this repository without an error", async (
   expect(run.tools.map(({ is_error }) => is_error)).toEqual([false, false])
   expect(t.requests).toEqual([])
 })
+
+test("a model that invents a result after its written call is stopped, and the call runs", async () => {
+  const written = `<tool_call>{"name":"terminal","arguments":{"command":"echo real"}}</tool_call>`
+  const t = await setUp([{ text: [written, ...Array(4000).fill("It printed something. ")], fault: "stall" }, DONE])
+  const run = await t.chat()
+  expect(run.tools.map(({ output }) => output)).toEqual(["real\n"])
+  expect(t.requests[1].text).not.toContain("It printed")
+})
