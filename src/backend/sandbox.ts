@@ -15,7 +15,7 @@ import type { Backend } from "./backend.ts"
 import { openBubblewrap } from "./sandbox/bubblewrap.ts"
 import { removeUnusedCaches } from "./sandbox/caches.ts"
 import { execWith } from "./sandbox/exec.ts"
-import type { Layout, SandboxRequest } from "./sandbox/layout.ts"
+import type { MountPlan, SandboxRequest } from "./sandbox/layout.ts"
 import { layOut } from "./sandbox/layout.ts"
 import { openPrivateRefs } from "./sandbox/private-refs.ts"
 import type { StartJob } from "./starter.ts"
@@ -34,7 +34,7 @@ const cannotSetUp = (problem: string): InitFailed =>
 const cannotRun = ({ message }: SystemError): InitFailed =>
   new InitFailed({ reason: "sandbox", message: `The sandbox can't run here (${message}). ${REMEDY}` })
 
-const describe = ({ mode, network }: SandboxRequest, { added, git }: Layout): string => {
+const describe = ({ mode, network }: SandboxRequest, { added, git }: MountPlan): string => {
   const open = [...(mode === "workspace-write" ? ["the working folder"] : []), ...added, "/tmp"].join(", ")
   const branches = git?.own === git?.common ? "" : ", or branches from before this run but its own"
   return [

@@ -11,7 +11,7 @@ import { type OutputPipe, openOutputPipe } from "./output-pipe.ts"
 import type { Shell, Shells } from "./shell.ts"
 import { quoted } from "./shell.ts"
 
-export interface Command extends Running {
+export interface StartedCommand extends Running {
   /** Hands over all the output so far. Call it once the command has exited or was ended. */
   readonly drain: () => void
 }
@@ -20,9 +20,12 @@ export interface Command extends Running {
 type OnOutput = (chunk: Buffer) => void
 
 /** Starts a program with no stdin, and with stdout and stderr both going to `onOutput`. */
-export type StartCommand = (launch: Omit<Launch, "env">, onOutput: OnOutput) => Effect.Effect<Command, SystemError>
+export type StartCommand = (
+  launch: Omit<Launch, "env">,
+  onOutput: OnOutput,
+) => Effect.Effect<StartedCommand, SystemError>
 
-export interface Job extends Omit<Launch, "env"> {
+export interface ShellJob extends Omit<Launch, "env"> {
   readonly role: Role
   readonly input?: string | Uint8Array | undefined
   readonly onOutput: OnOutput
@@ -30,12 +33,12 @@ export interface Job extends Omit<Launch, "env"> {
   readonly onError?: OnOutput
 }
 
-export type StartJob = (job: Job) => Effect.Effect<Command, SystemError>
+export type StartJob = (job: ShellJob) => Effect.Effect<StartedCommand, SystemError>
 
 /** Linux refuses an argument of 128 KiB. */
 const MAX_SCRIPT_BYTES = 100_000
 
-const isLongScript = ({ command, args }: Job, index: number): boolean =>
+const isLongScript = ({ command, args }: ShellJob, index: number): boolean =>
   command === "bash" && args[index - 1] === "-c" && Buffer.byteLength(args[index] ?? "") > MAX_SCRIPT_BYTES
 
 /** Answers with the process id, and later with the status. */
@@ -72,7 +75,12 @@ export const makeStarter = Effect.fnUntraced(function* (
   })
 
   /** Opens what a job reads and writes, and gives the script that starts it. `opened` learns how to close each. */
-  const prepare = Effect.fnUntraced(function* (shell: Shell, job: Job, { marker }: Slot, opened: Array<() => void>) {
+  const prepare = Effect.fnUntraced(function* (
+    shell: Shell,
+    job: ShellJob,
+    { marker }: Slot,
+    opened: Array<() => void>,
+  ) {
     const { ours, theirs } = yield* trying(systemError, shells.exchange)
     const pipeTo = Effect.fnUntraced(function* (onOutput: OnOutput) {
       const idle = idlePipes.pop()

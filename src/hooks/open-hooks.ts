@@ -17,7 +17,7 @@ import { readAnswer } from "./answer.ts"
 import type { AskConsent } from "./consent.ts"
 import { consented } from "./consent.ts"
 import { declaredHooks } from "./declared.ts"
-import type { Hook, HookAnswer, HookEvent, Hooks, Occasion } from "./hooks.ts"
+import type { Hook, HookAnswer, HookEvent, HookPayload, Hooks } from "./hooks.ts"
 import { pinScripts } from "./scripts.ts"
 
 export interface HookSetting {
@@ -37,7 +37,7 @@ interface Ran extends HookAnswer {
 
 const runHook = (
   hook: Hook,
-  { tool, extra }: Occasion,
+  { tool, extra }: HookPayload,
   { sessionId, cwd, env }: HookSetting,
   masker: Masker,
 ): Effect.Effect<Ran, never, Processes> =>
@@ -91,7 +91,7 @@ export const openHooks = Effect.fnUntraced(function* (
 
   const fire = Effect.fnUntraced(function* (
     event: HookEvent,
-    occasion: Occasion,
+    occasion: HookPayload,
   ): Effect.fn.Return<HookAnswer, never, Events | Processes> {
     const contexts: Array<string> = []
     for (const hook of list) {

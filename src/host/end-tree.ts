@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import type { Tree } from "./survivors.ts"
+import type { ProcessTree } from "./survivors.ts"
 import { signal, survivors } from "./survivors.ts"
 
 const FIRST_LOOK_MS = 10
@@ -15,7 +15,7 @@ export interface Patience {
 }
 
 /** TERM, then KILL after the grace period. When all go quietly, that takes one look at /proc and no polling. */
-export const endTree = Effect.fnUntraced(function* (tree: Tree, patience: Patience): Effect.fn.Return<void> {
+export const endTree = Effect.fnUntraced(function* (tree: ProcessTree, patience: Patience): Effect.fn.Return<void> {
   const { graceMs, isHurried, leadersGone } = patience
   const asked = new Set<number>()
   const ask = (id: number): void => {

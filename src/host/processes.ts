@@ -17,7 +17,7 @@ import { Host } from "./host.ts"
 import type { Moment } from "./proc.ts"
 import { thisMoment } from "./proc.ts"
 import { removeTree } from "./remove-tree.ts"
-import { signal, survivors, type Tree } from "./survivors.ts"
+import { type ProcessTree, signal, survivors } from "./survivors.ts"
 import { startWatchdog, type Watchdog } from "./watchdog.ts"
 
 export interface Launch {
@@ -111,7 +111,7 @@ export const makeProcesses: Effect.Effect<ProcessScope, never, Scope.Scope | Can
     /** A label is a process's role and number, so the start of one picks all of a role, and the empty text everything. */
     const groupsOf = (label: string): Array<Group> => [...groups].filter((group) => group.label.startsWith(label))
 
-    const treeOf = (label: string): Tree | undefined => {
+    const treeOf = (label: string): ProcessTree | undefined => {
       forgetEmptyGroups()
       const own = groupsOf(label)
       return (

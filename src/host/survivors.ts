@@ -11,7 +11,7 @@ export interface InnerGroup {
 }
 
 /** Processes are known by their group and, if they leave it, by a marker in their environment. */
-export interface Tree {
+export interface ProcessTree {
   readonly groups: ReadonlyArray<number>
   readonly innerGroups: ReadonlyArray<InnerGroup>
   readonly marker: string
@@ -29,7 +29,7 @@ export const signal = (id: number, name: NodeJS.Signals | 0): boolean => {
 }
 
 /** The id to signal so as to reach a process, if it belongs to the tree. */
-const reach = ({ groups, innerGroups, marker }: Tree, pid: number, ourBirth: number): number | undefined => {
+const reach = ({ groups, innerGroups, marker }: ProcessTree, pid: number, ourBirth: number): number | undefined => {
   const stat = statOf(pid)
   if (!stat || stat.startTime < ourBirth) return undefined
   const inSandbox = innerGroups.filter(({ sandbox }) => sandbox === stat.session).map(({ group }) => group)
@@ -38,7 +38,7 @@ const reach = ({ groups, innerGroups, marker }: Tree, pid: number, ourBirth: num
 }
 
 /** The ids to signal so as to reach all that still lives of a tree. */
-export const survivors = Effect.fnUntraced(function* (tree: Tree): Effect.fn.Return<Array<number>> {
+export const survivors = Effect.fnUntraced(function* (tree: ProcessTree): Effect.fn.Return<Array<number>> {
   if (!hasProc()) return tree.groups.map((group) => -group).filter((id) => signal(id, 0))
   const ourBirth = statOf(process.pid)?.startTime ?? 0
   // Each child of ours leads a group, so those of other trees and other sessions need no reading.

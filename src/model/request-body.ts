@@ -1,7 +1,7 @@
 import { digestOf } from "../domain/digest.ts"
 import { toJson } from "../domain/json.ts"
 import type { AssistantMessage, Message, ToolMessage, UserMessage } from "../domain/message.ts"
-import { type Call, type Dialect, isClaude, takesThinkingBudget } from "./dialects/dialect.ts"
+import { type Dialect, isClaude, type ModelCall, takesThinkingBudget } from "./dialects/dialect.ts"
 import type { Omissions } from "./omissions.ts"
 
 export interface RequestBody {
@@ -11,7 +11,7 @@ export interface RequestBody {
   readonly origin: string
 }
 
-export type BodyBuilder = (call: Call) => RequestBody
+export type BodyBuilder = (call: ModelCall) => RequestBody
 
 type Group = AssistantMessage | Array<ToolMessage | UserMessage>
 
@@ -30,7 +30,7 @@ const groupsOf = (messages: ReadonlyArray<Message>): Array<Group> => {
 }
 
 /** A newer Claude signs its thinking together with the prompt before it, so it is good only while that stays the same. */
-const originOf = ({ endpoint, prompt }: Call): string => {
+const originOf = ({ endpoint, prompt }: ModelCall): string => {
   const source = `${endpoint.dialect} ${endpoint.url.origin} ${endpoint.model}`
   if ((endpoint.dialect !== "anthropic_messages" && !isClaude(endpoint)) || takesThinkingBudget(endpoint)) return source
   const firstReply = prompt.messages.findIndex(({ role }) => role === "assistant")
@@ -46,7 +46,7 @@ export const makeBodyBuilder = (dialect: Dialect, sendable: Omissions["sendable"
   let buffer = Buffer.allocUnsafe(16 * 1024)
   let length = 0
   let settled:
-    | { readonly prompt: Call["prompt"]; readonly origin: string; messages: Array<Message>; length: number }
+    | { readonly prompt: ModelCall["prompt"]; readonly origin: string; messages: Array<Message>; length: number }
     | undefined
 
   const write = (text: string): void => {
@@ -58,7 +58,7 @@ export const makeBodyBuilder = (dialect: Dialect, sendable: Omissions["sendable"
     for (const item of items) write(`${toJson(item)},`)
   }
 
-  const begin = (call: Call): NonNullable<typeof settled> => {
+  const begin = (call: ModelCall): NonNullable<typeof settled> => {
     length = 0
     write(`${toJson({ ...dialect.fields(call), ...call.endpoint.extraBody }).slice(0, -1)},"${dialect.listName}":[`)
     writeItems(dialect.opening(call))

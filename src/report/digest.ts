@@ -5,14 +5,14 @@ import { isResult, isSystem, isTool, type ReportedResult, type ToolEvent } from 
 import type { Review } from "./findings.ts"
 import { isReview } from "./findings.ts"
 
-export interface Step {
+export interface TimelineRow {
   readonly kind: "model" | "tool" | "check" | "notice"
   readonly name: string
   readonly subject: string
   readonly input: string
   readonly start: number
   /** The call whose sub-agent made this one. */
-  parent?: Step | undefined
+  parent?: TimelineRow | undefined
   end: number
   output: string
   state: "open" | "ok" | "error"
@@ -46,7 +46,7 @@ export class Digest {
   cwd = ""
   result: ReportedResult | undefined
   /** The judge's last sitting. */
-  judgement: Step | undefined
+  judgement: TimelineRow | undefined
   start: number | undefined
   end = 0
   modelMs = 0
@@ -55,20 +55,21 @@ export class Digest {
   readonly tools = new Map<string, ToolTotals>()
   /** What each failed call was, by id: only the result says which of them were denied. */
   readonly failedCalls = new Map<string, string>()
-  private readonly firstSteps: Array<Step> = []
-  private readonly lastSteps: Array<Step> = []
-  private readonly open: Array<{ readonly key: string; readonly step: Step }> = []
-  private reply: Step | undefined
+  private readonly firstSteps: Array<TimelineRow> = []
+  private readonly lastSteps: Array<TimelineRow> = []
+  private readonly open: Array<{ readonly key: string; readonly step: TimelineRow }> = []
+  private reply: TimelineRow | undefined
 
   /** In order, but with a sub-agent's calls under the call that started it. */
-  get steps(): ReadonlyArray<Step> {
+  get steps(): ReadonlyArray<TimelineRow> {
     const steps = new Set([...this.firstSteps, ...this.lastSteps])
-    const under = new Map<Step | undefined, Array<Step>>()
+    const under = new Map<TimelineRow | undefined, Array<TimelineRow>>()
     for (const step of steps) {
       const parent = step.parent && steps.has(step.parent) ? step.parent : undefined
       under.set(parent, [...(under.get(parent) ?? []), step])
     }
-    const within = (parent?: Step): Array<Step> => (under.get(parent) ?? []).flatMap((step) => [step, ...within(step)])
+    const within = (parent?: TimelineRow): Array<TimelineRow> =>
+      (under.get(parent) ?? []).flatMap((step) => [step, ...within(step)])
     return within()
   }
 
@@ -101,7 +102,7 @@ export class Digest {
     } else if (event.type === "tool_result" && isTool(event)) this.finishCall(event, at)
   }
 
-  private addCall({ name, tool_call_id, parent_tool_call_id, input }: ToolEvent, at: number): Step {
+  private addCall({ name, tool_call_id, parent_tool_call_id, input }: ToolEvent, at: number): TimelineRow {
     const isJudge = name === "judge" && tool_call_id?.startsWith("judge_")
     const checkName = isJudge ? name : checkNameOf(tool_call_id)
     const [kind, label] = [checkName ? "check" : "tool", checkName ?? name] as const
@@ -133,8 +134,8 @@ export class Digest {
     this.end = at
   }
 
-  private addStep(kind: Step["kind"], name: string, subject: string, input: string, at: number): Step {
-    const step: Step = {
+  private addStep(kind: TimelineRow["kind"], name: string, subject: string, input: string, at: number): TimelineRow {
+    const step: TimelineRow = {
       kind,
       name: kept(oneLine(name, 64)),
       subject: kept(oneLine(subject, SUBJECT_CHARS)),
@@ -151,7 +152,7 @@ export class Digest {
     return step
   }
 
-  private count({ name, state }: Step, ms: number): void {
+  private count({ name, state }: TimelineRow, ms: number): void {
     const key = this.tools.has(name) || this.tools.size < KEPT_TOOL_NAMES ? name : "(others)"
     const { calls = 0, errors = 0, ms: before = 0 } = this.tools.get(key) ?? {}
     this.tools.set(key, { calls: calls + 1, errors: errors + (state === "error" ? 1 : 0), ms: before + ms })

@@ -2,7 +2,7 @@ import { clip, formatDuration, oneLine, plural, printable } from "../domain/text
 import { diffStyleOf } from "../sinks/lines.ts"
 import { formatCost } from "../sinks/style.ts"
 import type { Block, Cell, Section } from "./blocks.ts"
-import type { Digest, Step } from "./digest.ts"
+import type { Digest, TimelineRow } from "./digest.ts"
 import { reportOf, skippedLinesNote } from "./evidence.ts"
 import { STYLE } from "./html-style.ts"
 import type { FilePatch } from "./patch.ts"
@@ -55,7 +55,7 @@ const blockOf = (block: Block): string => {
 const sectionOf = ({ title, tone = "plain", blocks }: Section): string =>
   `<section class="${tone}"><h2>${title}</h2>${blocks.map(blockOf).join("\n")}</section>\n`
 
-const stepOf = (step: Step, { start = 0, end }: Digest): string => {
+const stepOf = (step: TimelineRow, { start = 0, end }: Digest): string => {
   const percent = (ms: number): string => `${((100 * ms) / Math.max(1, end - start)).toFixed(2)}%`
   const isOpen = step.state === "open"
   const ms = (isOpen ? end : step.end) - step.start

@@ -5,7 +5,7 @@ import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import { BackgroundLog } from "../backend/background-log.ts"
 import type { Capture } from "../backend/capture.ts"
-import type { Command } from "../backend/starter.ts"
+import type { StartedCommand } from "../backend/starter.ts"
 import type { SystemError } from "../domain/errors.ts"
 import { systemError, trying } from "../domain/errors.ts"
 import type { Arguments } from "./arguments.ts"
@@ -24,7 +24,7 @@ const startShell = (
   command: string,
   cwd: string,
   onOutput: (chunk: Buffer) => void,
-): Effect.Effect<Command, SystemError> =>
+): Effect.Effect<StartedCommand, SystemError> =>
   context.startCommand({ command: "bash", args: ["-c", command], cwd }, onOutput)
 
 /**

@@ -9,7 +9,7 @@ import type { Env } from "../../host/host.ts"
 import { inSlices } from "../../host/in-slices.ts"
 import { removeTree } from "../../host/remove-tree.ts"
 import type { CacheKind } from "./cache-kinds.ts"
-import type { Mirror } from "./mirror.ts"
+import type { CacheMirror } from "./mirror.ts"
 import { updateMirror } from "./mirror.ts"
 import type { Mount } from "./mounts.ts"
 import { OURS, readOnly, writable } from "./mounts.ts"
@@ -73,7 +73,7 @@ export const openCaches = (request: CacheRequest): Caches => {
     .filter(({ path }) => !opened.some((folder) => isWithin(folder, path)))
   const others = request.mounts.filter((mount) => !covers.includes(mount))
   const near = request.project.flatMap((folder) => [folder, ...listFolder(folder).map((name) => join(folder, name))])
-  const mirrors: Array<Mirror> = []
+  const mirrors: Array<CacheMirror> = []
   let mounts = request.mounts
   let env: Env = {}
   for (const kind of kinds) {

@@ -26,7 +26,7 @@ export interface SandboxRequest extends BackendRequest {
 }
 
 /** What a sandbox shows, and what must be seen to while it runs. */
-export interface Layout extends Confinement {
+export interface MountPlan extends Confinement {
   /** The request's `writable`, as real paths. */
   readonly added: ReadonlyArray<string>
   /** The repository, if commits can be made in it. */
@@ -54,7 +54,7 @@ const credentialCovers = ({ home, host }: SandboxRequest, temp: string): Array<M
     })
 
 /** Makes in `temp` what the sandbox needs. Throws a sentence's worth of what is wrong. */
-export const layOut = (request: SandboxRequest, temp: string): Layout => {
+export const layOut = (request: SandboxRequest, temp: string): MountPlan => {
   const { cwd, folder, home, host, network } = request
   const canWrite = request.mode === "workspace-write"
   const added = request.writable.map((given) => addedFolder(request, given))

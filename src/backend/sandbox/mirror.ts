@@ -21,7 +21,7 @@ export interface MirrorRules {
   readonly beyondLimit: "link" | "skip"
 }
 
-export interface Mirror extends MirrorRules {
+export interface CacheMirror extends MirrorRules {
   readonly source: string
   /** Where links lead: the source, as the mirror's user sees it. */
   readonly linkRoot: string
@@ -39,15 +39,15 @@ const isFile = (path: string): boolean => attempt(() => fs.statSync(path).isFile
 const entriesOf = (folder: string): Array<fs.Dirent> =>
   attempt(() => fs.readdirSync(folder, { withFileTypes: true })) ?? []
 
-const isLeftOut = ({ source, skipped, whole, archiveOf }: Mirror, path: string): boolean =>
+const isLeftOut = ({ source, skipped, whole, archiveOf }: CacheMirror, path: string): boolean =>
   skipped?.test(path) === true ||
   (archiveOf !== undefined && whole?.test(path) === true && isFile(join(source, archiveOf(path))))
 
-const sourceEntries = (mirror: Mirror, folder: string): Array<fs.Dirent> =>
+const sourceEntries = (mirror: CacheMirror, folder: string): Array<fs.Dirent> =>
   entriesOf(join(mirror.source, folder)).filter(({ name }) => !isLeftOut(mirror, join(folder, name)))
 
 /** The folders to make, with what each holds. */
-function* chooseFolders(mirror: Mirror): Generator<void, Map<string, Array<fs.Dirent>>> {
+function* chooseFolders(mirror: CacheMirror): Generator<void, Map<string, Array<fs.Dirent>>> {
   const chosen = new Map<string, Array<fs.Dirent>>()
   const queue = [""]
   let room = mirror.limit
@@ -65,7 +65,7 @@ function* chooseFolders(mirror: Mirror): Generator<void, Map<string, Array<fs.Di
 }
 
 /** `at` is where it goes, and `present` what is there now. What the sandbox wrote stays, unless the user's is newer. */
-const mirrorFile = (mirror: Mirror, path: string, at: string, present: fs.Dirent | undefined): void => {
+const mirrorFile = (mirror: CacheMirror, path: string, at: string, present: fs.Dirent | undefined): void => {
   const file = join(mirror.source, path)
   const { size, mode, ctimeMs } = fs.lstatSync(file)
   if (present && fs.lstatSync(at).mtimeMs > ctimeMs) return
@@ -79,7 +79,7 @@ const mirrorFile = (mirror: Mirror, path: string, at: string, present: fs.Dirent
 }
 
 /** Brings the target up to date with the source, a step at a time. */
-export function* updateMirror(mirror: Mirror): Generator<void, void> {
+export function* updateMirror(mirror: CacheMirror): Generator<void, void> {
   const chosen = yield* chooseFolders(mirror)
 
   function* update(folder: string, location: string): Generator<void, void> {

@@ -12,7 +12,7 @@ export interface ChangedFile {
   readonly removed: number
 }
 
-export interface Change {
+export interface Proposal {
   readonly files: ReadonlyArray<ChangedFile>
   /** The patch names these, but does not show how they changed. */
   readonly binaries: ReadonlyArray<string>
@@ -46,7 +46,7 @@ export const readChange = Effect.fnUntraced(function* (
   git: Git,
   root: string,
   commits: ReadonlyArray<string>,
-): Effect.fn.Return<Change, SystemError, Processes> {
+): Effect.fn.Return<Proposal, SystemError, Processes> {
   const stats = yield* git([...DIFF, "--numstat", "-z", ...commits, "--"])
   const records = Array.from(stats.matchAll(NUMSTAT), ([, , removed, path = ""]) => ({ path, removed }))
   // The change's own .gitattributes could hide a source file by calling it binary.

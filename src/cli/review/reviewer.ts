@@ -14,7 +14,7 @@ import type { Briefing, Extension, SessionServices, Toolkit } from "../../sessio
 import { sessionServices } from "../../session/toolkit.ts"
 import type { Tool, TurnServices } from "../../tools/tool.ts"
 import { Toolbox } from "../../tools/toolbox.ts"
-import type { Change } from "./change.ts"
+import type { Proposal } from "./change.ts"
 import { findingsGate, placeGate, reviewIn } from "./gates.ts"
 import { partsOf } from "./parts.ts"
 
@@ -62,7 +62,7 @@ const reviewPart = Effect.fnUntraced(function* (
 
 /** Turns a session into a review of `change`. */
 export const asReviewer =
-  (change: Change, failOn: Severity | undefined): Extension =>
+  (change: Proposal, failOn: Severity | undefined): Extension =>
   (given) =>
     Effect.gen(function* () {
       const [{ config }, backend, { main }, services] = yield* Effect.all([Settings, Backend, Models, sessionServices])

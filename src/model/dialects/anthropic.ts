@@ -10,7 +10,7 @@ import { digestOf } from "../../domain/digest.ts"
 import { inputOf } from "../../domain/history.ts"
 import type { AssistantMessage } from "../../domain/message.ts"
 import { anthropicReader, isLayout, type Layout } from "./anthropic-reader.ts"
-import type { Call, Dialect, Inputs } from "./dialect.ts"
+import type { Dialect, Inputs, ModelCall } from "./dialect.ts"
 import { CLAUDE_MAX_TOKENS, isClaude, safeName, takesThinkingBudget, withAllCalls } from "./dialect.ts"
 
 type Fields = Omit<MessageCreateParamsStreaming, "messages">
@@ -23,7 +23,10 @@ const BUDGETS = { minimal: 1024, low: 4000, medium: 10_000, high: 16_000, xhigh:
 
 const callId = (id: string): string => (/^[\w-]{1,64}$/.test(id) ? id : digestOf(id))
 
-const thinking = ({ endpoint, effort: level }: Call, maxTokens: number): Pick<Fields, "thinking" | "output_config"> => {
+const thinking = (
+  { endpoint, effort: level }: ModelCall,
+  maxTokens: number,
+): Pick<Fields, "thinking" | "output_config"> => {
   if (level === undefined) return {}
   if (level === "none") return { thinking: { type: "disabled" } }
   if (takesThinkingBudget(endpoint))
@@ -36,7 +39,7 @@ const thinking = ({ endpoint, effort: level }: Call, maxTokens: number): Pick<Fi
   return { thinking: { type: "adaptive" }, output_config: { effort: level === "minimal" ? "low" : level } }
 }
 
-const fields = (call: Call): Fields => {
+const fields = (call: ModelCall): Fields => {
   const { system, tools } = call.prompt
   const { endpoint } = call
   const maxTokens =

@@ -12,7 +12,7 @@ import { note } from "../../domain/history.ts"
 import type { AssistantMessage } from "../../domain/message.ts"
 import type { ProviderEffort } from "../effort.ts"
 import { chatReader, isChatReasoning } from "./chat-reader.ts"
-import type { Call, Dialect, Inputs } from "./dialect.ts"
+import type { Dialect, Inputs, ModelCall } from "./dialect.ts"
 import { bearer, dataUrl, isClaude, safeArguments, safeName } from "./dialect.ts"
 
 type EffortFields = {
@@ -47,7 +47,7 @@ const effortFields = (effort: ProviderEffort, { isOpenRouter, hasThinkingSwitch 
   return hasThinkingSwitch && effort === "none" ? { thinking: { type: "disabled" } } : { reasoning_effort: effort }
 }
 
-const fields = ({ endpoint: { model, quirks, maxTokens = quirks.maxTokens }, effort, prompt }: Call): Fields => ({
+const fields = ({ endpoint: { model, quirks, maxTokens = quirks.maxTokens }, effort, prompt }: ModelCall): Fields => ({
   model,
   stream: true,
   stream_options: quirks.isMistral ? undefined : { include_usage: true },
@@ -61,7 +61,7 @@ const fields = ({ endpoint: { model, quirks, maxTokens = quirks.maxTokens }, eff
     : undefined,
 })
 
-const reply = ({ content, calls }: AssistantMessage, data: unknown, { endpoint }: Call): Array<ReplyParam> => {
+const reply = ({ content, calls }: AssistantMessage, data: unknown, { endpoint }: ModelCall): Array<ReplyParam> => {
   // What is left of a reply that was cut in a call may be nothing, which servers refuse.
   if (calls.length === 0 && content.trim() === "") return []
   const reasoning = isChatReasoning(data) ? data : undefined
@@ -100,7 +100,7 @@ const withImagesMoved = (messages: Inputs): Inputs => {
   return messages.toSpliced(messages.findLastIndex(({ role }) => role === "tool") + 1, 0, carrier)
 }
 
-const inputs = (given: Inputs, isCacheMarked: boolean, { endpoint }: Call): Array<ChatCompletionMessageParam> =>
+const inputs = (given: Inputs, isCacheMarked: boolean, { endpoint }: ModelCall): Array<ChatCompletionMessageParam> =>
   withImagesMoved(given).flatMap((message, at, messages): Array<ChatCompletionMessageParam> => {
     const content = text(message.content, isCacheMarked && at === messages.length - 1, endpoint)
     if (message.role === "tool") return [{ role: "tool", tool_call_id: callId(message.callId, endpoint), content }]

@@ -7,7 +7,7 @@ import type { Draft } from "../draft.ts"
 import type { ProviderEffort } from "../effort.ts"
 import type { Prompt } from "../model.ts"
 
-export interface Call {
+export interface ModelCall {
   readonly endpoint: Endpoint
   readonly effort: ProviderEffort | undefined
   readonly prompt: Prompt
@@ -30,13 +30,13 @@ export interface Dialect {
   readonly path: (base: string) => string
   readonly headers: (endpoint: Endpoint) => Readonly<Record<string, string>>
   /** The request's fields, but for the list of messages. */
-  readonly fields: (call: Call) => object
+  readonly fields: (call: ModelCall) => object
   readonly listName: "messages" | "input"
   /** What opens the list. */
-  readonly opening: (call: Call) => ReadonlyArray<object>
+  readonly opening: (call: ModelCall) => ReadonlyArray<object>
   /** `reasoning` is this dialect's own data, given only if the same provider made it. */
-  readonly reply: (message: AssistantMessage, reasoning: unknown, call: Call) => ReadonlyArray<object>
-  readonly inputs: (messages: Inputs, isCacheMarked: boolean, call: Call) => ReadonlyArray<object>
+  readonly reply: (message: AssistantMessage, reasoning: unknown, call: ModelCall) => ReadonlyArray<object>
+  readonly inputs: (messages: Inputs, isCacheMarked: boolean, call: ModelCall) => ReadonlyArray<object>
   readonly reader: (draft: Draft) => Reader
 }
 

@@ -2,7 +2,7 @@ import type { ResponseCreateParamsStreaming, ResponseInputItem } from "openai/re
 import type { Endpoint } from "../../config/endpoint.ts"
 import { digestOf } from "../../domain/digest.ts"
 import type { AssistantMessage } from "../../domain/message.ts"
-import type { Call, Dialect, Inputs } from "./dialect.ts"
+import type { Dialect, Inputs, ModelCall } from "./dialect.ts"
 import { bearer, dataUrl, safeArguments, safeName, withAllCalls } from "./dialect.ts"
 import { isLayout, type Layout, responsesReader } from "./responses-reader.ts"
 
@@ -12,7 +12,7 @@ const callId = (id: string): string => (id.length > 64 ? digestOf(id) : id)
 const reasons = ({ model, listing }: Endpoint): boolean =>
   listing?.vendor === "azure" ? /gpt-[5-9]|codex|^o\d/.test(model) : !/^(gpt-[34]|chatgpt)/.test(model)
 
-const fields = ({ endpoint, effort, prompt }: Call): Omit<ResponseCreateParamsStreaming, "input"> => ({
+const fields = ({ endpoint, effort, prompt }: ModelCall): Omit<ResponseCreateParamsStreaming, "input"> => ({
   model: endpoint.model,
   stream: true,
   store: false,

@@ -1,7 +1,7 @@
 import { basename, resolve } from "node:path"
 import { type Command, forEachChild, parse, type SyntaxNode } from "unbash"
 import type { Env } from "../../host/host.ts"
-import { assign, expand, fields, type Shell, UNKNOWN, variable } from "./words.ts"
+import { assign, expand, fields, type ShellState, UNKNOWN, variable } from "./words.ts"
 
 export interface SimpleCommand {
   /** Expanded as far as can be known. The first is the program's bare name. */
@@ -40,7 +40,11 @@ const WRAPPERS = new Map<string, RegExp | undefined>([
 ])
 
 /** For a function or a trap, which runs when more may have been set. */
-const later = (shell: Shell): Shell => ({ ...shell, variables: new Map(shell.variables), hasUnseenVariables: true })
+const later = (shell: ShellState): ShellState => ({
+  ...shell,
+  variables: new Map(shell.variables),
+  hasUnseenVariables: true,
+})
 
 const unwrapped = ([name = "", ...args]: ReadonlyArray<string>): ReadonlyArray<string> | undefined => {
   if (!WRAPPERS.has(name) || (name === "command" && /^-[vV]/.test(args[0] ?? ""))) return undefined
@@ -61,7 +65,7 @@ export const readScript = (script: string, cwd: string, env: Env): Script => {
 
   const run = (
     given: ReadonlyArray<string>,
-    shell: Shell,
+    shell: ShellState,
     context: Omit<SimpleCommand, "words" | "cwd">,
     input: string,
     depth: number,
@@ -93,7 +97,7 @@ export const readScript = (script: string, cwd: string, env: Env): Script => {
     )
   }
 
-  const visitCommand = (node: Command, shell: Shell, isPipedDownload: boolean, depth: number): void => {
+  const visitCommand = (node: Command, shell: ShellState, isPipedDownload: boolean, depth: number): void => {
     const before = downloads
     forEachChild(node, (child) => visit(child, shell, false, depth))
     const words = [...(node.name ? [node.name] : []), ...node.args].flatMap((arg) =>
@@ -112,9 +116,10 @@ export const readScript = (script: string, cwd: string, env: Env): Script => {
     run(words, shell, { outputs, takesDownload: isPipedDownload || downloads > before }, input.join("\n"), depth)
   }
 
-  const visit = (node: SyntaxNode, shell: Shell, isPipedDownload: boolean, depth: number): void => {
+  const visit = (node: SyntaxNode, shell: ShellState, isPipedDownload: boolean, depth: number): void => {
     const before = downloads
-    const visitChildren = (own: Shell): void => forEachChild(node, (child) => visit(child, own, isPipedDownload, depth))
+    const visitChildren = (own: ShellState): void =>
+      forEachChild(node, (child) => visit(child, own, isPipedDownload, depth))
     if (depth === 0 && (node.type === "Command" || node.type === "Pipeline" || node.type === "AndOr"))
       phrases.push(script.slice(node.pos, node.end))
     switch (node.type) {

@@ -5,7 +5,7 @@ import type { Env } from "../../host/host.ts"
 export const UNKNOWN = "\0"
 
 /** What is known of a shell at one point of a script. */
-export interface Shell {
+export interface ShellState {
   cwd: string
   readonly env: Env
   readonly variables: Map<string, string>
@@ -16,19 +16,22 @@ export interface Shell {
 /** No path is longer, and a value that doubles again and again must not fill the memory. */
 const MAX_VALUE_CHARS = 4096
 
-export const assign = (name: string, value: string, shell: Shell): void => {
+export const assign = (name: string, value: string, shell: ShellState): void => {
   shell.variables.set(name, value.length > MAX_VALUE_CHARS ? UNKNOWN : value)
 }
 
 /** An unset variable is empty, which is how `rm -rf $DIR/` comes to mean the root. */
-export const variable = (name: string, shell: Shell): string => {
+export const variable = (name: string, shell: ShellState): string => {
   if (name === "PWD") return shell.cwd
   const isSetByShell = !/^[a-z_]\w+$|^[a-z]$/i.test(name) || /^(RANDOM|OLDPWD|E?UID|PPID|HOSTNAME|BASH\w*)$/.test(name)
   const inherited = Object.hasOwn(shell.env, name) ? shell.env[name] : undefined
   return shell.variables.get(name) ?? inherited ?? (shell.hasUnseenVariables || isSetByShell ? UNKNOWN : "")
 }
 
-const parameter = ({ parameter: name, prefix, index, operation }: ParameterExpansionPart, shell: Shell): string => {
+const parameter = (
+  { parameter: name, prefix, index, operation }: ParameterExpansionPart,
+  shell: ShellState,
+): string => {
   if (prefix || index) return UNKNOWN
   const value = variable(name, shell)
   if (!operation) return value
@@ -40,7 +43,7 @@ const parameter = ({ parameter: name, prefix, index, operation }: ParameterExpan
   return fallback
 }
 
-const expandPart = (part: WordPart, shell: Shell): string => {
+const expandPart = (part: WordPart, shell: ShellState): string => {
   if ("value" in part) return part.value
   if (part.type === "DoubleQuoted") return part.parts.map((inner) => expandPart(inner, shell)).join("")
   if (part.type === "BraceExpansion") return part.text
@@ -49,13 +52,13 @@ const expandPart = (part: WordPart, shell: Shell): string => {
   return /^(\$\(|`)pwd[)`]$/.test(part.text) ? shell.cwd : UNKNOWN
 }
 
-export const expand = (word: Word, shell: Shell): string => {
+export const expand = (word: Word, shell: ShellState): string => {
   const text = word.parts ? word.parts.map((part) => expandPart(part, shell)).join("") : word.value
   return /^~(\/|$)/.test(word.text) ? variable("HOME", shell) + text.slice(1) : text
 }
 
 /** The arguments that a word becomes. */
-export const fields = (word: Word, shell: Shell): Array<string> => {
+export const fields = (word: Word, shell: ShellState): Array<string> => {
   const text = expand(word, shell)
   const braces = word.parts?.some((part) => part.type === "BraceExpansion")
     ? text.match(/^([^{]*)\{([^{}]*)\}(.*)$/)

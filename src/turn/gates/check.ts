@@ -12,7 +12,7 @@ import type { TurnServices } from "../../tools/tool.ts"
 import { Toolbox } from "../../tools/toolbox.ts"
 import { EXCERPT_CHARS, excerptOf, failureLines } from "./check-output.ts"
 
-export interface Outcome {
+export interface CheckOutcome {
   readonly status: number
   /** For the model. Empty if the check passed. */
   readonly excerpt: string
@@ -27,7 +27,7 @@ export type Occasion = "before" | "after" | "original"
 export interface Check {
   /** Masked. */
   readonly command: string
-  readonly run: (occasion: Occasion) => Effect.Effect<Outcome, Failure, TurnServices>
+  readonly run: (occasion: Occasion) => Effect.Effect<CheckOutcome, Failure, TurnServices>
 }
 
 const TIMEOUT_SECONDS = 30 * 60

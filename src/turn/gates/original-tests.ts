@@ -7,7 +7,7 @@ import type { TurnServices } from "../../tools/tool.ts"
 import type { Changes } from "../../workspace/changes/changes.ts"
 import type { Change } from "../../workspace/changes/record.ts"
 import { changedTests, type Original, type SwapPlace, withOriginals } from "../../workspace/originals.ts"
-import type { Check, Outcome } from "./check.ts"
+import type { Check, CheckOutcome } from "./check.ts"
 import type { Gate, Objection } from "./gate.ts"
 import type { Verifier } from "./verify.ts"
 
@@ -24,7 +24,7 @@ const objectionTo = (
   changes: Changes,
   check: Check,
   originals: ReadonlyArray<Original>,
-  outcome: Outcome,
+  outcome: CheckOutcome,
 ): Objection => {
   const paths = originals.map(({ change }) => change.path)
   const rest = paths.length > NAMES_SHOWN ? ` and ${plural(paths.length - NAMES_SHOWN, "more file")}` : ""

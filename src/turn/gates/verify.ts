@@ -6,7 +6,7 @@ import { type Failure, Partial } from "../../domain/failure.ts"
 import { oneLine } from "../../domain/text.ts"
 import type { TurnServices } from "../../tools/tool.ts"
 import type { Changes } from "../../workspace/changes/changes.ts"
-import type { Check, Occasion, Outcome } from "./check.ts"
+import type { Check, CheckOutcome, Occasion } from "./check.ts"
 import type { Gate } from "./gate.ts"
 
 /** Runs the `--verify` commands, and keeps `result.checks`. */
@@ -16,7 +16,7 @@ export interface Verifier {
     check: Check,
     occasion: Occasion,
     within?: (run: Run) => Run,
-  ) => Effect.Effect<Outcome, Failure | SystemError, TurnServices>
+  ) => Effect.Effect<CheckOutcome, Failure | SystemError, TurnServices>
   /** The status on the starting state, if it is known. */
   readonly before: (check: Check) => number | undefined
   /** Begins a turn. Gives what the model should know of the checks that failed before the work. */
@@ -24,7 +24,7 @@ export interface Verifier {
   readonly gates: ReadonlyArray<Gate>
 }
 
-type Run = Effect.Effect<Outcome, Failure | SystemError, TurnServices>
+type Run = Effect.Effect<CheckOutcome, Failure | SystemError, TurnServices>
 
 const storageFailed = ({ message }: SystemError): Partial =>
   new Partial({ reason: "storage", message: `Can't keep the starting state: ${message}.` })
@@ -52,7 +52,7 @@ export const makeVerifier = (checks: ReadonlyArray<Check>, changes: Changes, run
     return outcome
   })
 
-  const plainly = (check: Check, occasion: Occasion): Effect.Effect<Outcome, Failure, TurnServices> =>
+  const plainly = (check: Check, occasion: Occasion): Effect.Effect<CheckOutcome, Failure, TurnServices> =>
     Effect.catchTag(run(check, occasion), "SystemError", storageFailed)
 
   const brief = Effect.fnUntraced(function* (isFirst: boolean) {

@@ -6,7 +6,7 @@ import { matchesGlob } from "../../domain/glob.ts"
 import { findGitRoot, isWithin, realPath } from "../../host/files.ts"
 import { type GitEffect, splitNul } from "../git.ts"
 import type { Changes } from "./changes.ts"
-import { type Entry, type Stash, stashesIn } from "./shadow.ts"
+import { type Stash, type StatusLine, stashesIn } from "./shadow.ts"
 import type { Look } from "./survey.ts"
 
 /** `paths` are absolute, and may be globs. Without them it is the whole repository. */
@@ -57,7 +57,7 @@ const isBornSince = (path: string, time: number): boolean => {
   return stats !== undefined && stats.birthtimeMs > time
 }
 
-const pathOf = ({ shadow }: Look, { name }: Pick<Entry, "name">): string => join(shadow.root, name, ".")
+const pathOf = ({ shadow }: Look, { name }: Pick<StatusLine, "name">): string => join(shadow.root, name, ".")
 
 const inSubmodules = (look: Look, looks: ReadonlyArray<Look>): Array<string> =>
   looks.flatMap((inner) =>
@@ -74,7 +74,7 @@ const tracked = Effect.fnUntraced(function* (look: Look, loss: Extract<Loss, { _
   if (loss.unlessRevision !== undefined && (yield* origin.hasRevision(loss.unlessRevision))) return []
   const listed = yield* gitWith({ GIT_INDEX_FILE: origin.index })(["ls-files", "-sz"])
   const index = new Map(Array.from(listed.matchAll(/\d+ (\w+) \d\t([^\0]+)/g), ([, blob, name]) => [name, blob]))
-  const isLost = ({ name, code, staged }: Entry): boolean => {
+  const isLost = ({ name, code, staged }: StatusLine): boolean => {
     // An untracked file is safe from these commands until the run adds it.
     if (code === "??") return index.has(name) || discard.followsAdd
     return !(loss.isFromIndex && code[1] === "." && index.get(name) === staged && !discard.followsChange)

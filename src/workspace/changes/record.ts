@@ -8,14 +8,14 @@ import {
   type Difference,
   differences,
   type Earlier,
-  type Snapshot,
   type SnapshotRules,
+  type TreeState,
   takeSnapshot,
 } from "./snapshot.ts"
 import { isOwnFolder, type Look } from "./survey.ts"
 
 /** The files of a repository and of those inside it at one moment, by prefix. */
-export type State = ReadonlyMap<string, Snapshot>
+export type State = ReadonlyMap<string, TreeState>
 
 export interface Change extends Difference {
   /** From the outermost root. */
@@ -58,14 +58,14 @@ export const takeRecord = Effect.fnUntraced(function* (looks: ReadonlyArray<Look
     return snapshot
   })
 
-  const stateBy = (snapshotOf: (look: Look) => GitEffect<Snapshot>): GitEffect<State> =>
+  const stateBy = (snapshotOf: (look: Look) => GitEffect<TreeState>): GitEffect<State> =>
     Effect.forEach(
       looks,
       (look) => Effect.map(snapshotOf(look), (snapshot) => [look.prefix, snapshot] as const),
       SIDE_BY_SIDE,
     ).pipe(Effect.map((all) => new Map(all)))
 
-  const advance = (look: Look): GitEffect<Snapshot> =>
+  const advance = (look: Look): GitEffect<TreeState> =>
     isOwnFolder(look.shadow.root)
       ? // A background command may delete a file between the status and the reading.
         Effect.retry(

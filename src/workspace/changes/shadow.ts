@@ -44,7 +44,7 @@ export interface Shadow {
 }
 
 /** A line of `git status`. */
-export interface Entry {
+export interface StatusLine {
   readonly name: string
   /** How the index differs from HEAD, then the file from the index: `.` for not at all, `??` if untracked. */
   readonly code: string
@@ -154,7 +154,7 @@ export const openShadow = (root: string, folder: string, env: Env, isRepository:
 const STATUS_LINE = /^(?:1 (..) (?:\S+ ){5}(\S+)|u (..)(?: \S+){8}|\?) (.*)$/s
 
 /** Submodules are left out: git would look into them under their own config. Each gets a shadow instead. */
-export const statusOf = ({ git }: Shadow): GitEffect<Array<Entry>> =>
+export const statusOf = ({ git }: Shadow): GitEffect<Array<StatusLine>> =>
   Effect.map(
     git(["status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all"]),
     (output) =>

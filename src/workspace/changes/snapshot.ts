@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import { systemError, trying } from "../../domain/errors.ts"
 import { MIB } from "../../domain/limits.ts"
 import type { GitEffect } from "../git.ts"
-import { type Entry, type Shadow, updateIndex } from "./shadow.ts"
+import { type Shadow, type StatusLine, updateIndex } from "./shadow.ts"
 import { GONE, signatureAt, signatureOf, statsAt } from "./signature.ts"
 
 /** What is known of a file that differs from HEAD. */
@@ -16,13 +16,13 @@ export interface Mark {
 }
 
 /** One repository's files at one moment. */
-export interface Snapshot {
+export interface TreeState {
   readonly tree: string
   readonly marks: ReadonlyMap<string, Mark>
 }
 
 /** What a snapshot goes on from. Its tree is given only if the index is known to be that tree. */
-export type Earlier = Pick<Snapshot, "marks"> & { readonly tree?: string | undefined }
+export type Earlier = Pick<TreeState, "marks"> & { readonly tree?: string | undefined }
 
 export interface Difference {
   readonly name: string
@@ -54,7 +54,12 @@ const canRead = (path: string, stats: fs.Stats): boolean => {
 }
 
 /** Decides which of the files that `git status` listed go into the index, and which leave it. */
-const sortOut = (root: string, entries: ReadonlyArray<Entry>, earlier: Snapshot["marks"], rules: SnapshotRules) => {
+const sortOut = (
+  root: string,
+  entries: ReadonlyArray<StatusLine>,
+  earlier: TreeState["marks"],
+  rules: SnapshotRules,
+) => {
   // Git lists a file that isn't kept every time, unless it is gone, as it was committed, or now ignored.
   const marks = new Map([...earlier].filter(([name, mark]) => mark.isKept || isIgnoredSince(root, name, mark)))
   const [added, removed]: [Array<string>, Array<string>] = [[], []]
@@ -91,7 +96,7 @@ const isIgnoredSince = (root: string, name: string, mark: Mark): boolean =>
 /** Takes what `git status` listed into the shadow's index, so that the next status lists only what is newer. */
 export const takeSnapshot = Effect.fnUntraced(function* (
   { root, git }: Shadow,
-  entries: ReadonlyArray<Entry>,
+  entries: ReadonlyArray<StatusLine>,
   earlier: Earlier,
   rules: SnapshotRules,
 ) {
@@ -100,11 +105,11 @@ export const takeSnapshot = Effect.fnUntraced(function* (
   yield* updateIndex(git, ["--add", "--remove", "--replace"], added)
 
   const tree = (added.length + removed.length === 0 && earlier.tree) || (yield* git(["write-tree", "--missing-ok"]))
-  return { tree, marks } satisfies Snapshot
+  return { tree, marks } satisfies TreeState
 })
 
 /** `after` is the later snapshot. */
-export const differences = (shadow: Shadow, before: Snapshot, after: Snapshot): GitEffect<Array<Difference>> =>
+export const differences = (shadow: Shadow, before: TreeState, after: TreeState): GitEffect<Array<Difference>> =>
   Effect.gen(function* () {
     const flags = ["-r", "-z", "--name-status", "--no-renames", "--ignore-submodules"]
     const listed = before.tree === after.tree ? "" : yield* shadow.git(["diff-tree", ...flags, before.tree, after.tree])

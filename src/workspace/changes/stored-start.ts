@@ -8,7 +8,7 @@ import { makePrivateFolder, readTextFile, writeAtomically } from "../../host/fil
 import type { GitEffect } from "../git.ts"
 import { type Shadow, updateIndex } from "./shadow.ts"
 import { GONE } from "./signature.ts"
-import type { Mark, Snapshot } from "./snapshot.ts"
+import type { Mark, TreeState } from "./snapshot.ts"
 
 // The start of a session or a card outlives its process as a commit and the marks of what differed from it. Of the
 // user's uncommitted files only the guarded are copied, so that a session stays small and holds no `.env`.
@@ -56,7 +56,7 @@ export const storeRepository = (
   folder: string,
   prefix: string,
   { root, origin }: Shadow,
-  snapshot: Snapshot,
+  snapshot: TreeState,
   isGuarded: (path: string) => boolean,
 ): StoredRepository => {
   const marks = Array.from(snapshot.marks, ([name, mark]): [string, Mark] => {
@@ -76,7 +76,7 @@ export const rebuild = (
   folder: string,
   { prefix, head, marks }: StoredRepository,
   shadow: Shadow,
-): GitEffect<Snapshot> =>
+): GitEffect<TreeState> =>
   Effect.gen(function* () {
     const files = yield* trying(systemError, () => makePrivateFolder(join(folder, "files", prefix)))
     const git = shadow.gitWith({ GIT_INDEX_FILE: join(shadow.folder, "start-index"), GIT_WORK_TREE: files })

@@ -3,14 +3,14 @@ import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import { realPath } from "../../host/files.ts"
 import type { GitEffect } from "../git.ts"
-import { type Entry, type Shadow, statusOf, updateIndex } from "./shadow.ts"
+import { type Shadow, type StatusLine, statusOf, updateIndex } from "./shadow.ts"
 
 /** A repository, and its uncommitted work when it was looked at. */
 export interface Look {
   /** Empty for the outermost; else its folder, with a closing slash. */
   readonly prefix: string
   readonly shadow: Shadow
-  readonly dirty: ReadonlyArray<Entry>
+  readonly dirty: ReadonlyArray<StatusLine>
 }
 
 const SIDE_BY_SIDE = 4

@@ -6,9 +6,9 @@ import type { Processes } from "../../host/processes.ts"
 import type { GitEffect } from "../git.ts"
 import type { Archive } from "./archive.ts"
 import { keepContents } from "./archive.ts"
-import type { Change, FileState, Hold, Outcome, Snapshot } from "./journal.ts"
+import type { FileState, Hold, Snapshot, StepEnd, Transition } from "./journal.ts"
 import { isSameState } from "./journal.ts"
-import type { Look } from "./snapshot.ts"
+import type { Scan } from "./snapshot.ts"
 import { saveFile, statsAt } from "./store.ts"
 
 const stateOf = (mode = "", hash = ""): FileState => (/^0+$/.test(mode) ? null : { mode, hash })
@@ -21,7 +21,7 @@ const coverageOf = (root: string, { uncaptured }: Snapshot): ((path: string) => 
   return covers
 }
 
-const changesBetween = (archive: Archive, before: Snapshot, after: Snapshot): GitEffect<Array<Change>> => {
+const changesBetween = (archive: Archive, before: Snapshot, after: Snapshot): GitEffect<Array<Transition>> => {
   if (before.tree === after.tree) return Effect.succeed([])
   const { root } = archive.rules
   const wasCovered = coverageOf(root, before)
@@ -39,7 +39,7 @@ const changesBetween = (archive: Archive, before: Snapshot, after: Snapshot): Gi
 }
 
 /** The root as it is now, for a step that holds a snapshot. */
-export interface Present extends Look {
+export interface Present extends Scan {
   readonly archive: Archive
 }
 
@@ -49,7 +49,7 @@ export const outcomeOf = Effect.fnUntraced(function* (
   id: string,
   holds: ReadonlyArray<Hold>,
   present: Present | undefined,
-): Effect.fn.Return<Outcome, SystemError, Processes> {
+): Effect.fn.Return<StepEnd, SystemError, Processes> {
   const firstSnapshot = holds.findIndex(({ snapshot }) => snapshot)
   const past = holds[firstSnapshot]?.snapshot
   const seen = past && present ? yield* changesBetween(present.archive, past, present.snapshot) : []

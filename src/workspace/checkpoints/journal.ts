@@ -8,8 +8,8 @@ import { ifPresent, listFolder, makePrivateFolder } from "../../host/files.ts"
 const FileState = Schema.NullOr(Schema.Struct({ mode: Schema.String, hash: Schema.String }))
 export type FileState = typeof FileState.Type
 
-const Change = Schema.Struct({ path: Schema.String, before: FileState, after: FileState })
-export type Change = typeof Change.Type
+const Transition = Schema.Struct({ path: Schema.String, before: FileState, after: FileState })
+export type Transition = typeof Transition.Type
 
 const Snapshot = Schema.Struct({ tree: Schema.String, uncaptured: Schema.Array(Schema.String) })
 export type Snapshot = typeof Snapshot.Type
@@ -41,8 +41,8 @@ type Begin = typeof Begin.Type
 const Join = Schema.Struct({ type: Schema.Literal("join"), ...Hold.fields })
 
 const Paths = Schema.optional(Schema.Array(Schema.String))
-const Outcome = Schema.Struct({
-  changes: Schema.Array(Change),
+const StepEnd = Schema.Struct({
+  changes: Schema.Array(Transition),
   /** Changed files that someone else may have changed. */
   doubtful: Paths,
   /** Changed files that came from a place that isn't captured. */
@@ -50,20 +50,20 @@ const Outcome = Schema.Struct({
   /** Uncaptured paths that have gone. */
   lost: Paths,
 })
-export type Outcome = typeof Outcome.Type
+export type StepEnd = typeof StepEnd.Type
 
-const End = Schema.Struct({ type: Schema.Literal("end"), until: Schema.optional(Schema.Number), ...Outcome.fields })
+const End = Schema.Struct({ type: Schema.Literal("end"), until: Schema.optional(Schema.Number), ...StepEnd.fields })
 const Line = Schema.Union(Begin, Join, End)
 
 /** `changes` is missing if the run was killed during the step. */
-export interface Step extends Omit<Begin, "type" | keyof Hold>, Partial<Omit<typeof End.Type, "type">> {
+export interface JournalStep extends Omit<Begin, "type" | keyof Hold>, Partial<Omit<typeof End.Type, "type">> {
   readonly holds: ReadonlyArray<Hold>
 }
 
 export interface Journal {
   /** A session's id, or a restore's. */
   readonly id: string
-  readonly steps: ReadonlyArray<Step>
+  readonly steps: ReadonlyArray<JournalStep>
 }
 
 const isLine = Schema.is(Line)
@@ -80,7 +80,7 @@ export const journalIds = (store: string): Array<string> =>
   listFolder(join(store, "journals")).map((name) => name.replace(/\.jsonl$/, ""))
 
 export const readJournal = (store: string, id: string): Journal => {
-  const steps: Array<Step> = []
+  const steps: Array<JournalStep> = []
   for (const line of (ifPresent(() => fs.readFileSync(journalPath(store, id), "utf8")) ?? "")
     .split("\n")
     .map(parseJson)) {
@@ -100,13 +100,13 @@ export const readJournals = (store: string): Array<Journal> =>
 
 export const isSameState = (a: FileState, b: FileState): boolean => a?.hash === b?.hash && a?.mode === b?.mode
 
-export interface NetChange extends Change {
+export interface NetChange extends Transition {
   /** Someone else changed the file between two of the steps. */
   readonly isShared: boolean
 }
 
 /** What a series of changes comes to, a file at a time. */
-export const netChanges = (changes: ReadonlyArray<Change>): Array<NetChange> => {
+export const netChanges = (changes: ReadonlyArray<Transition>): Array<NetChange> => {
   const byPath = new Map<string, NetChange>()
   for (const change of changes) {
     const earlier = byPath.get(change.path)

@@ -11,7 +11,7 @@ import type { GitEffect } from "../git.ts"
 import { captureRules } from "./archive.ts"
 import type { Present } from "./changes.ts"
 import { outcomeOf } from "./changes.ts"
-import type { Journal, NetChange, Outcome, Step } from "./journal.ts"
+import type { Journal, JournalStep, NetChange, StepEnd } from "./journal.ts"
 import { journalIds, journalPath, netChanges, readJournal } from "./journal.ts"
 import { openSnapshotter } from "./snapshot.ts"
 import { archiveFolder, firstVersionObjects, statsAt, storeFolder } from "./store.ts"
@@ -33,7 +33,7 @@ export interface Plan {
 }
 
 /** A step that was killed never said what it changed, so all that differs from what it holds may be its work. */
-const outcomeSince = (settings: Settings, id: string, { root, owner, holds }: Step): GitEffect<Outcome> =>
+const outcomeSince = (settings: Settings, id: string, { root, owner, holds }: JournalStep): GitEffect<StepEnd> =>
   Effect.gen(function* () {
     const store = storeFolder(settings.home)
     let present: Present | undefined
@@ -77,7 +77,7 @@ export const planUndo = Effect.fnUntraced(function* (
   const last = steps.at(-1)
   if (!last) return yield* refusal(`There is no checkpoint "${id}". See: hermes checkpoints list`)
   const outcomes = yield* Effect.forEach(steps, (step) =>
-    step.changes ? Effect.succeed<Outcome>({ ...step, changes: step.changes }) : outcomeSince(settings, journal, step),
+    step.changes ? Effect.succeed<StepEnd>({ ...step, changes: step.changes }) : outcomeSince(settings, journal, step),
   )
   return yield* trying(systemError, () => {
     const doubtful = new Set([

@@ -4,7 +4,7 @@ import * as Either from "effect/Either"
 import { randomHex } from "../../domain/random.ts"
 import { isWithin } from "../../host/files.ts"
 import { fromBytes, toBytes } from "../names.ts"
-import type { Change, FileState } from "./journal.ts"
+import type { FileState, Transition } from "./journal.ts"
 import { EXECUTABLE, SYMLINK, statsAt } from "./store.ts"
 
 const childrenOf = (folder: string): Array<string> =>
@@ -14,7 +14,7 @@ const isWritable = (folder: string): boolean =>
   Either.isRight(Either.try(() => fs.accessSync(toBytes(folder), fs.constants.W_OK)))
 
 /** What would stop `changes` half-way: a folder that we can't write, or something that isn't ours where a file or its folder goes. */
-export const findObstacles = (changes: ReadonlyArray<Change>): Array<string> => {
+export const findObstacles = (changes: ReadonlyArray<Transition>): Array<string> => {
   const removed = new Set(changes.flatMap(({ path, after }) => (after ? [] : path)))
   const onTheWayTo = (folder: string): Array<string> => {
     const stats = statsAt(folder)
@@ -67,7 +67,7 @@ const put = (path: string, mode: string, content: Buffer): void => {
 
 /** Takes each file from `before` to `after`. `root` and `cwd` stay even if that empties them. */
 export const applyChanges = (
-  changes: ReadonlyArray<Change>,
+  changes: ReadonlyArray<Transition>,
   contentOf: (state: FileState) => Buffer,
   root: string,
   cwd: string,

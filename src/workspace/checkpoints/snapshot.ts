@@ -17,7 +17,7 @@ import { openArchive, readIndex } from "./archive.ts"
 import type { Snapshot } from "./journal.ts"
 import { borrowIndex, borrowObjects, excludesOf, findOrigin } from "./seed.ts"
 
-export interface Look {
+export interface Scan {
   readonly snapshot: Snapshot
   /** Files that are new to the snapshots, though they existed before `since`. */
   readonly movedIn: ReadonlyArray<string>
@@ -25,7 +25,7 @@ export interface Look {
 
 export interface Snapshotter {
   readonly archive: Archive
-  readonly look: (since?: number) => GitEffect<Look>
+  readonly look: (since?: number) => GitEffect<Scan>
   /** Removes the archive, or leaves it for the next run if that would have to read every file again. */
   readonly close: () => void
 }

@@ -10,7 +10,7 @@ import type { GitEffect } from "../git.ts"
 import { captureRules } from "./archive.ts"
 import { outcomeOf } from "./changes.ts"
 import { evict } from "./evict.ts"
-import type { Change, Hold, Journal, Outcome, Snapshot } from "./journal.ts"
+import type { Hold, Journal, Snapshot, StepEnd, Transition } from "./journal.ts"
 import { appendToJournal, isSameState, netChanges, readJournal } from "./journal.ts"
 import type { Snapshotter } from "./snapshot.ts"
 import { openSnapshotter } from "./snapshot.ts"
@@ -34,7 +34,7 @@ export interface Steps {
 export const BACKGROUND = "background"
 
 /** Between turns a person is the likelier author, except of a file that the background has been writing all along. */
-const inDoubt = (outcome: Outcome, { steps }: Journal): Outcome => {
+const inDoubt = (outcome: StepEnd, { steps }: Journal): StepEnd => {
   const latest = new Map(
     steps.flatMap(({ label, changes = [] }) => changes.map(({ path, after }) => [path, { label, after }] as const)),
   )
@@ -61,7 +61,7 @@ export const openSteps = Effect.fnUntraced(function* (
   let snapshotter: Snapshotter | undefined
   let open: { readonly holds: Array<Hold>; readonly isWatched: boolean } | undefined
   let [since, unended, hasWritten] = [Date.now(), 0, false]
-  let turn: { readonly changes: Array<Change>; readonly unendedBefore: number } = { changes: [], unendedBefore: 0 }
+  let turn: { readonly changes: Array<Transition>; readonly unendedBefore: number } = { changes: [], unendedBefore: 0 }
 
   const makeRoom = (): void => {
     if (hasWritten) evict(settings.home, id, rules.maxTotalBytes)
