@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
-import { SystemError } from "../domain/errors.ts"
+import type { SystemError } from "../domain/errors.ts"
+import { systemError } from "../domain/errors.ts"
 import type { Env } from "../host/host.ts"
 import type { Child, ProcessScope } from "../host/processes.ts"
 
@@ -49,8 +50,8 @@ export class Shell {
     read: (answer: string, onNext: (listener: Listener) => void) => A,
   ): Effect.Effect<A, SystemError> {
     return Effect.async((resume) => {
-      const ended = new SystemError({ message: "The shell ended before the command began." })
-      if (!this.isAlive) return resume(ended)
+      const ended = (): SystemError => systemError("The shell ended before the command began.")
+      if (!this.isAlive) return resume(ended())
       const tag = String(++this.questions)
       const listen = (listener: Listener): void => void this.listeners.set(tag, listener)
       // A shell that was stopped would hold the run for ever, signals included.
@@ -61,7 +62,7 @@ export class Shell {
       listen((answer) => {
         isAnswered = true
         clearTimeout(timer)
-        resume(answer === undefined ? ended : Effect.succeed(read(answer, listen)))
+        resume(answer === undefined ? ended() : Effect.succeed(read(answer, listen)))
       })
       this.child.process.stdin?.write(`${script(`echo ${tag}`)}\n`)
     })
