@@ -2,6 +2,7 @@ import * as fs from "node:fs"
 import { homedir } from "node:os"
 import { basename, join } from "node:path"
 import { Script } from "node:vm"
+import { crc32 } from "node:zlib"
 
 // The `hermes` executable. It runs the chunks of `main.ts` with V8's code cache, which saves a third of a short run.
 // The cache is an optimisation only: whatever is wrong with it, the run goes on without.
@@ -31,27 +32,23 @@ const cacheFolder = join(home, "headless", "cache")
 // A cache holds the functions that its run used, so runs of the agent have their own.
 const use = process.argv.some((arg) => arg === "chat" || arg === "-z") ? "chat" : "other"
 
-/** Loading zlib takes as long as reading a cache, so it waits until a checksum is needed. */
-const crc32 = (data: Buffer): number => require("node:zlib").crc32(data)
-
-const readIf = (path: string, isTrusted: (stats: fs.Stats) => boolean): Buffer | undefined => {
+/** V8 checks neither who wrote its cache nor whether it is whole. */
+const readCache = (path: string, isTrusted: (stats: fs.Stats) => boolean): Buffer | undefined => {
   try {
     const stats = fs.statSync(path, { throwIfNoEntry: false })
-    return stats && stats.size > CHECKSUM_BYTES && isTrusted(stats) ? fs.readFileSync(path) : undefined
+    if (!stats || !isTrusted(stats)) return undefined
+    const stored = fs.readFileSync(path)
+    const data = stored.subarray(0, -CHECKSUM_BYTES)
+    return crc32(data) === stored.readUInt32LE(data.length) ? data : undefined
   } catch {
     return undefined
   }
 }
 
-/**
- * V8 checks neither who wrote a cache nor whether it is whole, so the user's own is checked here. The build's is as
- * trustworthy as the code beside it.
- */
-const findCache = (name: string): Buffer | undefined => {
-  const own = readIf(join(cacheFolder, name), ({ uid, mode }) => uid === process.getuid?.() && !(mode & 0o022))
-  const isWhole = own && crc32(own.subarray(0, -CHECKSUM_BYTES)) === own.readUInt32LE(own.length - CHECKSUM_BYTES)
-  return (isWhole ? own : readIf(join(__dirname, "cache", name), () => true))?.subarray(0, -CHECKSUM_BYTES)
-}
+/** The user's own or, failing that, the build's, which is as trustworthy as the code beside it. */
+const findCache = (name: string): Buffer | undefined =>
+  readCache(join(cacheFolder, name), ({ uid, mode }) => uid === process.getuid?.() && !(mode & 0o022)) ??
+  readCache(join(__dirname, "cache", name), () => true)
 
 const writeCache = (path: string, data: Buffer): void => {
   const checksum = Buffer.alloc(CHECKSUM_BYTES)

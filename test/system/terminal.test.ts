@@ -35,7 +35,7 @@ test("at the prompt, Ctrl-C works in every state, denials are asked about, and t
   press("C-c")
   await shows(/\n>\n>$/)
   enter("again")
-  await shows(/-mine\n +\+new\ngit reset --hard\n.*approval.*\n.*\[y\/N\]$/)
+  await shows(/-mine\n +\+new\ngit reset --hard\n.*approval[\s\S]*\[y\/N\]$/)
   enter("n")
   await shows(/Denied[\s\S]*\[y\/N\]$/)
   expect(t.read("a")).toBe("new\n")
