@@ -79,7 +79,7 @@ const benchAt = async (scale: number) => {
   )
   place.write(files("src", 50 * scale, 30))
   figures["review, 50 changed files"] = await timed(
-    [{ text: '{"summary":"Fine.","findings":[]}' }],
+    Array(100).fill({ text: '{"summary":"Fine.","findings":[]}' }),
     "review",
     "--base",
     "HEAD",
