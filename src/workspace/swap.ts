@@ -6,6 +6,7 @@ import { type SystemError, systemError, trying } from "../domain/errors.ts"
 import { type Events, warn } from "../domain/events.ts"
 import { parseJson } from "../domain/json.ts"
 import { randomHex } from "../domain/random.ts"
+import { copyVerbatim } from "../host/copy-verbatim.ts"
 import { ifPresent, isWithin, listFolder, makePrivateFolder, readTextFile, writeAtomically } from "../host/files.ts"
 import { type Home, storePath } from "../host/home.ts"
 import { isAlive } from "../host/owner.ts"
@@ -48,8 +49,6 @@ const isSame = (one: string, other: string): boolean => {
   return names?.every((name) => isSame(join(one, name), join(other, name))) ?? false
 }
 
-const copy = (from: string, to: string): void => fs.cpSync(from, to, { recursive: true, verbatimSymlinks: true })
-
 const foldersAbove = (name: string): Array<string> =>
   dirname(name) === "." ? [] : [...foldersAbove(dirname(name)), dirname(name)]
 
@@ -64,7 +63,7 @@ const put = (from: string, to: string): void => {
   if (!source || source.isDirectory() || old?.isDirectory()) remove(to)
   if (!source) return
   remove(draft)
-  copy(from, draft)
+  copyVerbatim(from, draft)
   const { uid, gid } = old ?? fs.statSync(dirname(to))
   if (process.getuid?.() === 0) fs.lchownSync(draft, uid, gid)
   // Python's bytecode cache goes by size and whole seconds, and would run the version that was here before.
@@ -87,7 +86,7 @@ const setAside = (folder: string, root: string, wanted: ReadonlyArray<string>): 
   const names = [...all].filter((name) => !foldersAbove(name).some((above) => all.has(above)))
   const made = [...new Set(names.flatMap(foldersAbove))].filter((name) => !statsAt(join(root, name))).reverse()
   for (const name of names.filter((each) => statsAt(join(root, each)))) {
-    copy(join(root, name), join(folder, "own", name))
+    copyVerbatim(join(root, name), join(folder, "own", name))
     if (statsAt(join(root, name))?.isFile()) flush(join(folder, "own", name))
   }
   const journal = { version: 1, root, names, made } as const
@@ -117,7 +116,7 @@ const bringBack = (folder: string, { root, names, made }: Journal, keepIn?: stri
     if (isUnedited || isSame(path, own)) return []
     if (keepIn) {
       const kept = freeName(join(keepIn, name))
-      copy(path, kept)
+      copyVerbatim(path, kept)
       put(own, path)
       return `${path} was edited during the check on the original tests. That edit is kept in ${kept}.`
     }

@@ -4,6 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { systemError, trying } from "../../domain/errors.ts"
 import { parseJson } from "../../domain/json.ts"
+import { copyVerbatim } from "../../host/copy-verbatim.ts"
 import { makePrivateFolder, readTextFile, writeAtomically } from "../../host/files.ts"
 import type { GitEffect } from "../git.ts"
 import { type Shadow, updateIndex } from "./shadow.ts"
@@ -64,7 +65,7 @@ export const storeRepository = (
     const copy = join(folder, "files", prefix, name)
     if (isCopied) {
       fs.rmSync(copy, { recursive: true, force: true })
-      fs.cpSync(join(root, name), copy, { verbatimSymlinks: true })
+      copyVerbatim(join(root, name), copy)
     }
     return [name, { ...mark, isKept: isCopied || mark.signature === GONE }]
   })
