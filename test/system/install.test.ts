@@ -1,19 +1,21 @@
-import { execFileSync } from "node:child_process"
+import { execFile } from "node:child_process"
 import * as fs from "node:fs"
 import { join, resolve } from "node:path"
+import { promisify } from "node:util"
 import { expect, test } from "vitest"
 import { call, DONE, readStream, setUp } from "../support/harness.ts"
 
 const ROOT = resolve(import.meta.dirname, "../..")
 
 /** With the caller's own npm settings, but none of those that `npm run` exports. */
-const sh = (script, cwd) =>
-  execFileSync("bash", ["-ec", script], {
+const sh = async (script, cwd) => {
+  // Not synchronous: Vitest fails a worker that a slow install holds for a minute.
+  const { stdout } = await promisify(execFile)("bash", ["-ec", script], {
     cwd,
-    encoding: "utf8",
-    stdio: "pipe",
     env: Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^npm_(?!config_registry)/.test(name))),
   })
+  return stdout
+}
 
 const PACK = `mkdir ../pack; cp -r "${ROOT}"/{package.json,dist,examples} ../pack; (cd ../pack; npm pkg delete scripts.prepare; npm pack)`
 
@@ -22,7 +24,7 @@ test.each([
   ["a git URL", `npm install --global --install-links --prefix ../prefix "git+file://${ROOT}"`],
 ])("installed from %s, read-only, both commands do their work", async (_, install) => {
   const t = await setUp([call("search_files", { pattern: "needle" }), DONE], { files: { a: "needle", schema: "{}" } })
-  sh(install, t.cwd)
+  await sh(install, t.cwd)
   const prefix = join(t.root, "prefix")
   const readOnly = (name, args) =>
     t.launch("bwrap", ["--dev-bind", "/", "/", "--ro-bind", prefix, prefix, join(prefix, "bin", name), ...args]).done
@@ -32,7 +34,7 @@ test.each([
   })
   expect((await readOnly("hermes-headless", ["kanban", "create", "card"])).code).toBe(0)
   expect((await readOnly("hermes-headless", ["kanban", "dispatch", "--until-idle"])).code).toBe(0)
-  expect(Number.parseInt(sh("du -sm .", prefix), 10)).toBeLessThan(40)
+  expect(Number.parseInt(await sh("du -sm .", prefix), 10)).toBeLessThan(40)
 })
 
 test("from the packed tarball, the manual's examples for both entries type-check and run", async () => {
@@ -45,15 +47,18 @@ test("from the packed tarball, the manual's examples for both entries type-check
   )
   const { devDependencies } = JSON.parse(fs.readFileSync(`${ROOT}/package.json`, "utf8"))
   t.write({ "package.json": '{ "type": "module" }' })
-  sh(`${PACK}; npm install --ignore-scripts ../pack/*.tgz @types/node@20`, t.cwd)
+  await sh(`${PACK}; npm install --ignore-scripts ../pack/*.tgz @types/node@20`, t.cwd)
   const usesEffect = (code) => code.includes("hermes-headless/effect")
   expect(examples.map(usesEffect)).toEqual([false, false, true])
   for (const code of examples) {
     // Until here, the types have had to stand without it.
-    if (usesEffect(code)) sh(`npm install effect@${devDependencies.effect}`, t.cwd)
+    if (usesEffect(code)) await sh(`npm install effect@${devDependencies.effect}`, t.cwd)
     t.write({ "example.ts": code })
     expect(
-      sh(`"${ROOT}/node_modules/.bin/tsc" --strict --module nodenext --target es2022 --types node example.ts`, t.cwd),
+      await sh(
+        `"${ROOT}/node_modules/.bin/tsc" --strict --module nodenext --target es2022 --types node example.ts`,
+        t.cwd,
+      ),
     ).toBe("")
     expect(await t.launch("node", ["example.js"]).done).toMatchObject({
       code: 0,
