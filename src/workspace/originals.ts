@@ -3,8 +3,9 @@ import { dirname, join } from "node:path"
 import * as Effect from "effect/Effect"
 import { SystemError, systemError, trying } from "../domain/errors.ts"
 import type { Events } from "../domain/events.ts"
-import { ifPresent, realPath } from "../host/files.ts"
+import { realPath } from "../host/files.ts"
 import type { Processes } from "../host/processes.ts"
+import { isFile } from "../host/stats.ts"
 import type { Changes } from "./changes/changes.ts"
 import { type Change, extractOriginals, originalText } from "./changes/record.ts"
 import type { GitEffect } from "./git.ts"
@@ -21,8 +22,7 @@ export interface Original {
 
 export type SwapPlace = Omit<Swap<never>, "names" | "stage">
 
-const ownText = (path: string): string =>
-  realPath(path) === path && ifPresent(() => fs.statSync(path))?.isFile() ? fs.readFileSync(path, "utf8") : ""
+const ownText = (path: string): string => (realPath(path) === path && isFile(path) ? fs.readFileSync(path, "utf8") : "")
 
 /** The tests, and the protected files, among the run's work. New files are the run's to write. */
 export const changedTests = (

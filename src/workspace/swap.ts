@@ -10,6 +10,7 @@ import { copyVerbatim } from "../host/copy-verbatim.ts"
 import { ifPresent, isWithin, listFolder, makePrivateFolder, readTextFile, writeAtomically } from "../host/files.ts"
 import { type Home, storePath } from "../host/home.ts"
 import { isAlive } from "../host/owner.ts"
+import { statsAt } from "../host/stats.ts"
 
 // While a check runs on the original files, the run's own versions wait in a folder of the home: `own/` beside
 // `original/`. Its journal is written when both are whole and before the working tree is touched, and goes last.
@@ -37,7 +38,6 @@ export interface Swap<R> {
 const BESIDE = ".hermes-run"
 const DRAFT = ".hermes-swap"
 
-const statsAt = (path: string): fs.Stats | undefined => ifPresent(() => fs.lstatSync(path))
 const remove = (path: string): void => void ifPresent(() => fs.rmSync(path, { recursive: true, force: true }))
 
 const isSame = (one: string, other: string): boolean => {

@@ -8,6 +8,7 @@ import { storePath } from "../../host/home.ts"
 import type { Env } from "../../host/host.ts"
 import { inSlices } from "../../host/in-slices.ts"
 import { removeTree } from "../../host/remove-tree.ts"
+import { isFolder } from "../../host/stats.ts"
 import type { CacheKind } from "./cache-kinds.ts"
 import type { CacheMirror } from "./mirror.ts"
 import { updateMirror } from "./mirror.ts"
@@ -79,7 +80,7 @@ export const openCaches = (request: CacheRequest): Caches => {
   for (const kind of kinds) {
     const { name, path } = kind
     const [target, linkRoot] = [makePrivateFolder(join(store, name)), join(OURS, "user", name)]
-    const exists = fs.statSync(path, { throwIfNoEntry: false })?.isDirectory() === true
+    const exists = isFolder(path)
     const isEntangled =
       others.some((mount) => isWithin(path, mount.path)) ||
       kinds.some((other) => other !== kind && isWithin(other.path, dirname(path)))

@@ -1,6 +1,7 @@
 import * as fs from "node:fs"
 import { join, resolve } from "node:path"
 import { findGitRoot, ifPresent, listFolder, readTextFile, realPath } from "../../host/files.ts"
+import { statsAt } from "../../host/stats.ts"
 import type { Mount } from "./mounts.ts"
 import { readOnly, writable } from "./mounts.ts"
 
@@ -71,7 +72,7 @@ export const commitAccess = ({ root, own, common }: GitFolders, temp: string): C
   const inEach = (names: ReadonlyArray<string>): Array<string> =>
     folders.flatMap((folder) => names.map((name) => join(folder, name)))
   const linkAt = (path: string): string | undefined =>
-    fs.lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? fs.readlinkSync(path) : undefined
+    statsAt(path)?.isSymbolicLink() ? fs.readlinkSync(path) : undefined
   for (const path of inEach(OBEYED_FOLDERS)) if (!linkAt(path)) fs.mkdirSync(path, { recursive: true })
   const links = inEach(OBEYED).flatMap((path) => {
     const target = linkAt(path)

@@ -5,6 +5,7 @@ import { findGitRoot, isWithin, makePrivateFolder, realPath } from "../../host/f
 import type { Home } from "../../host/home.ts"
 import type { HostService } from "../../host/host.ts"
 import { resolvePath } from "../../host/host.ts"
+import { isFolder } from "../../host/stats.ts"
 import type { BackendRequest } from "../backend.ts"
 import { credentialFiles } from "../credential-files.ts"
 import type { Confinement } from "./bubblewrap.ts"
@@ -36,7 +37,7 @@ export interface MountPlan extends Confinement {
 
 const addedFolder = ({ host, folder }: SandboxRequest, given: string): string => {
   const path = resolvePath(host, folder, given)
-  if (given.trim() !== "" && fs.statSync(path, { throwIfNoEntry: false })?.isDirectory()) return realPath(path)
+  if (given.trim() !== "" && isFolder(path)) return realPath(path)
   throw new Error(
     `--add-dir (sandbox.writable) names "${given}", but there is no folder ${given.trim() && path}`.trim(),
   )

@@ -1,6 +1,7 @@
 import * as fs from "node:fs"
 import { basename, dirname, join, resolve } from "node:path"
 import { isWithin, realPath } from "../../host/files.ts"
+import { statsAt } from "../../host/stats.ts"
 
 /** What the sandbox shows at `path`. A source is a real path of ours; without one, the folder is empty. */
 export interface Mount {
@@ -48,7 +49,7 @@ export const revealing = (mounts: ReadonlyArray<Mount>, paths: ReadonlyArray<str
 const linksOnTheWay = (path: string, hops = 40): Array<string> => {
   if (dirname(path) === path || hops === 0) return []
   const here = join(realPath(dirname(path)), basename(path))
-  const isLink = fs.lstatSync(here, { throwIfNoEntry: false })?.isSymbolicLink()
+  const isLink = statsAt(here)?.isSymbolicLink()
   const onward = isLink ? [here, ...linksOnTheWay(resolve(dirname(here), fs.readlinkSync(here)), hops - 1)] : []
   return [...linksOnTheWay(dirname(path), hops), ...onward]
 }

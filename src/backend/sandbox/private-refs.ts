@@ -1,10 +1,10 @@
-import * as fs from "node:fs"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import type { SystemError } from "../../domain/errors.ts"
 import { execOk, stdoutOf } from "../../host/exec.ts"
 import type { Env } from "../../host/host.ts"
 import { Processes } from "../../host/processes.ts"
+import { statsAt } from "../../host/stats.ts"
 import type { Exec } from "./exec.ts"
 import type { GitFolders } from "./git-mounts.ts"
 
@@ -83,8 +83,7 @@ export const openPrivateRefs = Effect.fnUntraced(function* (
   const remember = (ref: string, tip: string | undefined): void => void (tip ? known.set(ref, tip) : known.delete(ref))
 
   /** Any commit in the tree, from either side, rewrites one of these. */
-  const activity = (): string =>
-    ["index", "logs/HEAD"].map((name) => fs.lstatSync(join(own, name), { throwIfNoEntry: false })?.ctimeMs).join()
+  const activity = (): string => ["index", "logs/HEAD"].map((name) => statsAt(join(own, name))?.ctimeMs).join()
   let lastActivity = activity()
 
   const carryIn = Effect.gen(function* () {

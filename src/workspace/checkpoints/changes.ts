@@ -9,7 +9,7 @@ import { keepContents } from "./archive.ts"
 import type { FileState, Hold, Snapshot, StepEnd, Transition } from "./journal.ts"
 import { isSameState } from "./journal.ts"
 import type { Scan } from "./snapshot.ts"
-import { saveFile, statsAt } from "./store.ts"
+import { directStats, saveFile } from "./store.ts"
 
 const stateOf = (mode = "", hash = ""): FileState => (/^0+$/.test(mode) ? null : { mode, hash })
 
@@ -69,7 +69,7 @@ export const outcomeOf = Effect.fnUntraced(function* (
     return {
       changes: [...byPath.values()].filter(({ before, after }) => !isSameState(before, after)),
       movedIn: present?.movedIn.filter((path) => byPath.has(path)),
-      lost: past?.uncaptured.filter((path) => !remaining.has(path) && !statsAt(path)),
+      lost: past?.uncaptured.filter((path) => !remaining.has(path) && !directStats(path)),
     }
   })
 })

@@ -4,12 +4,13 @@ import { randomHex } from "../../domain/random.ts"
 import { ifPresent, listFolder, makePrivateFolder } from "../../host/files.ts"
 import type { Home } from "../../host/home.ts"
 import { isAlive } from "../../host/owner.ts"
+import { statsAt } from "../../host/stats.ts"
 import { journalIds, journalPath, readJournal } from "./journal.ts"
 import { contentsFolder, firstVersionObjects, storeFolder } from "./store.ts"
 
 /** A file that the user's repository has too takes no room of ours. */
 const bytesIn = (path: string): number => {
-  const stats = fs.lstatSync(path, { throwIfNoEntry: false })
+  const stats = statsAt(path)
   if (!stats?.isDirectory()) return stats?.nlink === 1 ? stats.blocks * 512 : 0
   return listFolder(path).reduce((sum, name) => sum + bytesIn(`${path}/${name}`), stats.blocks * 512)
 }
@@ -20,7 +21,7 @@ interface Lot {
   readonly isInUse: () => boolean
 }
 
-const timeOf = (path: string): number => fs.lstatSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0
+const timeOf = (path: string): number => statsAt(path)?.mtimeMs ?? 0
 
 /** In the order in which they are dropped: what only saves time, then the oldest checkpoints. */
 const lotsOf = (home: Home, spared: string): Array<Lot> => {

@@ -14,7 +14,7 @@ import { outcomeOf } from "./changes.ts"
 import type { Journal, JournalStep, NetChange, StepEnd } from "./journal.ts"
 import { journalIds, journalPath, netChanges, readJournal } from "./journal.ts"
 import { openSnapshotter } from "./snapshot.ts"
-import { archiveFolder, firstVersionObjects, statsAt, storeFolder } from "./store.ts"
+import { archiveFolder, directStats, firstVersionObjects, storeFolder } from "./store.ts"
 
 export interface PlannedChange extends NetChange {
   /** What the file holds came from a place that isn't captured, so a restore can't put it back there. */
@@ -96,7 +96,7 @@ export const planUndo = Effect.fnUntraced(function* (
     const atStart = new Set(steps.flatMap(({ holds }) => holds).find(({ snapshot }) => snapshot)?.snapshot?.uncaptured)
     const held = new Set(everyChange.map(({ path }) => path))
     const lost = [...new Set(outcomes.flatMap((each) => each.lost ?? []))].filter(
-      (path) => atStart.has(path) && !held.has(path) && !statsAt(path),
+      (path) => atStart.has(path) && !held.has(path) && !directStats(path),
     )
     return {
       id,

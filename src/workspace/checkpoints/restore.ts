@@ -5,7 +5,7 @@ import { randomHex } from "../../domain/random.ts"
 import { isWithin } from "../../host/files.ts"
 import { fromBytes, toBytes } from "../names.ts"
 import type { FileState, Transition } from "./journal.ts"
-import { EXECUTABLE, SYMLINK, statsAt } from "./store.ts"
+import { directStats, EXECUTABLE, SYMLINK } from "./store.ts"
 
 const childrenOf = (folder: string): Array<string> =>
   fs.readdirSync(toBytes(folder), "buffer").map((name) => join(folder, fromBytes(name)))
@@ -17,12 +17,12 @@ const isWritable = (folder: string): boolean =>
 export const findObstacles = (changes: ReadonlyArray<Transition>): Array<string> => {
   const removed = new Set(changes.flatMap(({ path, after }) => (after ? [] : path)))
   const onTheWayTo = (folder: string): Array<string> => {
-    const stats = statsAt(folder)
+    const stats = directStats(folder)
     if (!stats || removed.has(folder)) return onTheWayTo(dirname(folder))
     return stats.isDirectory() && isWritable(folder) ? [] : [folder]
   }
   const inPlaceOf = (path: string): Array<string> => {
-    const stats = statsAt(path)
+    const stats = directStats(path)
     if (stats?.isDirectory()) return childrenOf(path).flatMap(inPlaceOf)
     return stats && !removed.has(path) ? [path] : []
   }
@@ -50,7 +50,7 @@ const isEmpty = (folder: string): boolean => {
 
 /** By a rename, which replaces a link in place of writing through it. A file keeps its owner and its other permissions. */
 const put = (path: string, mode: string, content: Buffer): void => {
-  const old = statsAt(path)
+  const old = directStats(path)
   if (old?.isDirectory()) fs.rmSync(toBytes(path), { recursive: true })
   fs.mkdirSync(toBytes(dirname(path)), { recursive: true })
   const draft = toBytes(join(dirname(path), `.hermes-${randomHex(16)}`))

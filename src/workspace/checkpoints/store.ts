@@ -5,6 +5,7 @@ import { deflateSync, inflateSync } from "node:zlib"
 import { makePrivateFolder, writeAtomically } from "../../host/files.ts"
 import type { Home } from "../../host/home.ts"
 import { storePath } from "../../host/home.ts"
+import { statsAt } from "../../host/stats.ts"
 import { toBytes } from "../names.ts"
 import type { FileState } from "./journal.ts"
 
@@ -26,10 +27,10 @@ export const SYMLINK = "120000"
 export const EXECUTABLE = "100755"
 
 /** Follows no link, not even one in place of a folder on the way: what lies behind that has a path of its own. */
-export const statsAt = (path: string): fs.Stats | undefined => {
+export const directStats = (path: string): fs.Stats | undefined => {
   const folder = dirname(path)
-  if (folder !== path && !statsAt(folder)?.isDirectory()) return undefined
-  return fs.lstatSync(toBytes(path), { throwIfNoEntry: false })
+  if (folder !== path && !directStats(folder)?.isDirectory()) return undefined
+  return statsAt(toBytes(path))
 }
 
 const blobOf = (content: Buffer): Buffer => Buffer.concat([Buffer.from(`blob ${content.length}\0`), content])
@@ -65,7 +66,7 @@ export const loadContent = (store: string, id: string, state: FileState): Buffer
 
 /** The state of the file or link at `path`. Anything else there counts as no file. */
 export const stateAt = (path: string, digest = hashOf): FileState => {
-  const stats = statsAt(path)
+  const stats = directStats(path)
   if (stats?.isSymbolicLink()) return { mode: SYMLINK, hash: digest(fs.readlinkSync(toBytes(path), "buffer")) }
   if (!stats?.isFile()) return null
   return { mode: stats.mode & 0o100 ? EXECUTABLE : "100644", hash: digest(fs.readFileSync(toBytes(path))) }

@@ -8,6 +8,7 @@ import type { Finished } from "../../host/exec.ts"
 import { exec } from "../../host/exec.ts"
 import { isWithin, realPath } from "../../host/files.ts"
 import type { Env } from "../../host/host.ts"
+import { statsAt } from "../../host/stats.ts"
 import type { GitEffect } from "../git.ts"
 import { isDependency } from "./ignored-files.ts"
 
@@ -82,7 +83,7 @@ const copyWhole = ({ from, to }: Move, env: Env): GitEffect<void> =>
 export const bring = (name: string, tree: Move, env: Env): GitEffect<void> =>
   Effect.gen(function* () {
     const copy = { from: realPath(join(tree.from, name)), to: join(tree.to, name) }
-    const isTaken = fs.lstatSync(copy.to, { throwIfNoEntry: false }) !== undefined
+    const isTaken = statsAt(copy.to) !== undefined
     if (isTaken || !fs.existsSync(copy.from) || isWithin(copy.from, tree.to)) return
     if (!isWithin(tree.to, realPath(dirname(copy.to)))) return
     yield* trying(systemError, () => fs.mkdirSync(dirname(copy.to), { recursive: true }))
@@ -91,6 +92,6 @@ export const bring = (name: string, tree: Move, env: Env): GitEffect<void> =>
     if (staysALink) return yield* trying(systemError, () => fs.symlinkSync(counterpart, copy.to))
     yield* copyWhole(copy, env)
     yield* trying(systemError, () => {
-      if (fs.lstatSync(copy.to, { throwIfNoEntry: false })?.isDirectory()) redirect(copy.to, copy, tree)
+      if (statsAt(copy.to)?.isDirectory()) redirect(copy.to, copy, tree)
     })
   })

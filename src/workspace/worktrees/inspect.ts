@@ -7,6 +7,7 @@ import type { SystemError } from "../../domain/errors.ts"
 import { systemError, trying } from "../../domain/errors.ts"
 import { listFolder } from "../../host/files.ts"
 import type { Env } from "../../host/host.ts"
+import { statsAt } from "../../host/stats.ts"
 import type { GitEffect } from "../git.ts"
 import { gitIn, splitNul } from "../git.ts"
 import { outermost } from "./ignored-files.ts"
@@ -21,7 +22,7 @@ const IS_REMADE = /\/__pycache__(\/[^/]+\.pyc)?$|\.git\/worktrees\/[^/]+\/module
 const EMPTY = digestOf("")
 
 const fingerprint = (path: string): string => {
-  const stats = fs.lstatSync(path, { throwIfNoEntry: false })
+  const stats = statsAt(path)
   if (!stats?.isDirectory()) return `${stats?.size} ${stats?.ctimeMs}`
   const parts = listFolder(path).flatMap((name) => {
     const part = IS_REMADE.test(`${path}/${name}`) ? EMPTY : fingerprint(`${path}/${name}`)
