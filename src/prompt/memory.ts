@@ -25,5 +25,8 @@ export const memoryFile = ({ home, config: { memory } }: Settings, target: Memor
         charLimit: memory?.user_char_limit ?? 1375,
       }
 
+/** An editor may leave blanks around the mark. */
+const SEPARATOR_LINE = /^[ \t]*§[ \t]*$/m
+
 export const readMemory = ({ path, isEnabled }: MemoryFile): Array<string> =>
-  isEnabled ? (readTextFile(path) ?? "").split(ENTRY_SEPARATOR).flatMap((entry) => entry.trim() || []) : []
+  isEnabled ? (readTextFile(path) ?? "").split(SEPARATOR_LINE).flatMap((entry) => entry.trim() || []) : []

@@ -33,19 +33,27 @@ const firstIn = (project: Project, folder: string, names: ReadonlyArray<string>)
     .slice(0, 1)
 }
 
-/** The files that `file` names with `@path`, outside code. Any other `@word` is only a mention. */
-const importsOf = (project: Project, { name, text }: RuleFile): Array<RuleFile> =>
-  Array.from(text.replace(/(```|~~~)[\s\S]*?\1|`[^`\n]*`/g, " ").matchAll(/(?<=^|[\s(*])@((?:\\ |\S)+)/g)).flatMap(
-    ([, written = ""]) => {
-      const path = resolve(project.root, dirname(name), written.replaceAll("\\ ", " ").replace(/[.,;:!?)*]{1,4}$/, ""))
-      // A picture that is mentioned must not stop the run, as a page of rules that can't be read does.
-      if (/\.md$/i.test(path)) return read(project, path)
-      return Either.getOrElse(
-        Either.try(() => read(project, path)),
-        () => [],
-      )
-    },
+const CODE = /(```|~~~)[\s\S]*?\1|`[^`\n]*`/g
+const MENTION = /(?<=^|[\s(*])@((?:\\ |\S)+)/g
+const END_OF_SENTENCE = /[.,;:!?)*]{1,4}$/
+
+/** What follows each `@` that begins a word, outside code. */
+const mentionsIn = (text: string): Array<string> =>
+  Array.from(text.replace(CODE, " ").matchAll(MENTION), ([, written = ""]) =>
+    written.replaceAll("\\ ", " ").replace(END_OF_SENTENCE, ""),
   )
+
+/** The files that a rule file names with `@path`. Any other `@word` is only a mention. */
+const importsOf = (project: Project, { name, text }: RuleFile): Array<RuleFile> =>
+  mentionsIn(text).flatMap((mention) => {
+    const path = resolve(project.root, dirname(name), mention)
+    // A picture that is mentioned must not stop the run, as a page of rules that can't be read does.
+    if (/\.md$/i.test(path)) return read(project, path)
+    return Either.getOrElse(
+      Either.try(() => read(project, path)),
+      () => [],
+    )
+  })
 
 /** Each file, followed by what it imports. No text comes twice. */
 const withImports = (

@@ -1,4 +1,3 @@
-import * as fs from "node:fs"
 import { basename, dirname, join, relative } from "node:path"
 import * as Either from "effect/Either"
 import type { Settings } from "../config/settings.ts"
@@ -6,10 +5,11 @@ import { valueAt } from "../config/tree.ts"
 import { parseYaml } from "../config/yaml.ts"
 import { messageOf } from "../domain/failure.ts"
 import { oneLine } from "../domain/text.ts"
-import { isWithin, listFolder, readTextFile, realPath } from "../host/files.ts"
+import { readTextFile } from "../host/files.ts"
 import { resolvePath } from "../host/host.ts"
 import type { Project } from "./project.ts"
 import { readProjectFile } from "./project.ts"
+import { skillFiles } from "./skill-files.ts"
 
 export interface Skill {
   readonly name: string
@@ -20,26 +20,21 @@ export interface Skill {
   readonly body: string
 }
 
+interface BrokenSkill {
+  readonly id: string
+  readonly problem: string
+}
+
 export interface Skills {
   readonly usable: ReadonlyArray<Skill>
-  readonly broken: ReadonlyArray<{ readonly id: string; readonly problem: string }>
+  readonly broken: ReadonlyArray<BrokenSkill>
   /** The user's own folders of skills. */
   readonly roots: ReadonlyArray<string>
 }
 
-const MAX_DEPTH = 4
 const NAME_CHARS = 100
 
 const IN_PROJECT = [".agents", ".claude", ".hermes"]
-
-const skillFiles = (folder: string, depth: number, mayRead: (path: string) => boolean): Array<string> => {
-  if (!fs.existsSync(folder) || !mayRead(folder)) return []
-  const names = listFolder(folder)
-  const file = names.find((name) => name.toLowerCase() === "skill.md")
-  if (file) return [join(folder, file)]
-  const inner = depth === 0 ? [] : names.filter((name) => !name.startsWith("."))
-  return inner.flatMap((name) => skillFiles(join(folder, name), depth - 1, mayRead))
-}
 
 /** People write `description: Use when: …`, which is not YAML. Then a key's value is just the text that follows it. */
 const frontMatterField = (yaml: string): ((key: string) => string | undefined) => {
@@ -57,7 +52,8 @@ const frontMatterField = (yaml: string): ((key: string) => string | undefined) =
   }
 }
 
-const readSkill = (file: string, id: string, source: string): Skill | undefined => {
+/** Nothing, for a skill that is for other platforms. */
+const parseSkill = (file: string, id: string, source: string): Skill | undefined => {
   const text = source.trimStart()
   const [header = "", yaml = ""] = text.match(/^---[ \t]*(\n[\s\S]*?)??\n---[ \t]*(?:\n|$)/) ?? []
   const field = frontMatterField(yaml)
@@ -81,48 +77,55 @@ const readSkill = (file: string, id: string, source: string): Skill | undefined 
   }
 }
 
-/** The user's skills, then the project's. A project's never takes the name of one that came before it. */
+/** What a skill can be called by, the surest first. */
+const NAMINGS: ReadonlyArray<(skill: Skill) => string> = [({ id }) => id, ({ name }) => name, ({ id }) => basename(id)]
+
+const namesOf = (skill: Skill): Array<string> => NAMINGS.map((naming) => naming(skill).toLowerCase())
+
+/** The user's skills, then the project's. A project's never takes a name of the user's, and never comes twice. */
 export const loadSkills = ({ home, host, config }: Settings, project: Project): Skills => {
   const roots = ["skills", ...(config.skills?.external_dirs ?? [])].map((path) => resolvePath(host, home.path, path))
-  const projectRoots = [...new Set([project.cwd, project.root])].flatMap((folder) =>
-    IN_PROJECT.map((name) => join(folder, name, "skills")),
-  )
-  const usable: Array<Skill> = []
-  const broken: Array<Skills["broken"][number]> = []
-  const taken = new Set<string>()
-  for (const root of new Set([...roots, ...projectRoots])) {
-    const isUsers = roots.includes(root)
-    for (const file of skillFiles(root, MAX_DEPTH, (path) => isUsers || isWithin(project.root, realPath(path)))) {
+  const projectRoots = [project.cwd, project.root]
+    .flatMap((folder) => IN_PROJECT.map((name) => join(folder, name, "skills")))
+    .filter((root) => !roots.includes(root))
+  const broken: Array<BrokenSkill> = []
+
+  const skillsIn = (root: string, read: (file: string) => string | undefined, boundary?: string): Array<Skill> =>
+    skillFiles(root, boundary).flatMap((file) => {
       const id = relative(root, dirname(file)) || basename(root)
       try {
-        const text = isUsers ? readTextFile(file) : readProjectFile(project, file)
-        const skill = text === undefined ? undefined : readSkill(file, id, text)
-        if (skill === undefined || config.skills?.disabled?.includes(skill.name)) continue
-        const names = [skill.name, id, basename(id)].map((name) => name.toLowerCase())
-        if (isUsers || !names.some((name) => taken.has(name))) usable.push(skill)
-        for (const name of isUsers ? names : names.slice(0, 2)) taken.add(name)
+        const text = read(file)
+        const skill = text === undefined ? undefined : parseSkill(file, id, text)
+        return skill === undefined || config.skills?.disabled?.includes(skill.name) ? [] : [skill]
       } catch (error) {
         broken.push({ id, problem: messageOf(error) })
+        return []
       }
+    })
+
+  const usable = [...new Set(roots)].flatMap((root) => skillsIn(root, readTextFile))
+  const usersNames = new Set(usable.flatMap(namesOf))
+  // A project may keep a copy of a skill in each agent's folder.
+  const taken = new Set<string>()
+  for (const root of new Set(projectRoots))
+    for (const skill of skillsIn(root, (file) => readProjectFile(project, file), project.root)) {
+      if (taken.has(skill.name) || taken.has(skill.id) || namesOf(skill).some((name) => usersNames.has(name))) continue
+      taken.add(skill.name).add(skill.id)
+      usable.push(skill)
     }
-  }
   return { usable, broken, roots }
 }
 
 /** By its path, its name or its folder's name. Throws a sentence that says why there is no such skill. */
 export const findSkill = ({ usable, broken }: Skills, name: string): Skill => {
-  const is = (text: string): boolean => text.toLowerCase() === name.toLowerCase()
+  const isWanted = (text: string): boolean => text.toLowerCase() === name.toLowerCase()
   const [skill, ...others] =
-    [
-      usable.filter(({ id }) => is(id)),
-      usable.filter((each) => is(each.name)),
-      usable.filter(({ id }) => is(basename(id))),
-    ].find((matches) => matches.length > 0) ?? []
+    NAMINGS.map((naming) => usable.filter((each) => isWanted(naming(each)))).find((matches) => matches.length > 0) ?? []
   if (skill && others.length === 0) return skill
-  if (skill)
-    throw new Error(
-      `Several skills are called "${name}": ${[skill, ...others].map(({ folder }) => folder).join(", ")}. Use category/name.`,
-    )
-  const problem = broken.find(({ id }) => is(id) || is(basename(id)))?.problem
+  if (skill) {
+    const places = [skill, ...others].map(({ id, folder }) => `${id} (in ${folder})`)
+    throw new Error(`Several skills are called "${name}". Name one by its path: ${places.join(", ")}.`)
+  }
+  const problem = broken.find(({ id }) => isWanted(id) || isWanted(basename(id)))?.problem
   throw new Error(problem ?? `There is no skill "${name}". See: hermes skills list`)
 }

@@ -37,35 +37,35 @@ const GIVING_UP =
   "If the task can't be done (something that it needs is missing, or is denied), call give_up: an answer counts as success."
 
 const DEFAULT_FILE_CHARS = 40_000
+const CUT_MARK = "\n[… cut: read the file for the rest …]\n"
 const DESCRIPTION_CHARS = 240
 
 const section = (title: string, body: string | undefined): Array<string> => (body ? [`# ${title}\n${body}`] : [])
 
-const cappedFile = ({ config }: Settings, text: string): string =>
-  clip(text, config.context_file_max_chars || DEFAULT_FILE_CHARS, "\n[… cut: read the file for the rest …]\n")
+const fileSection = ({ config }: Settings, title: string, text = ""): Array<string> =>
+  section(title, clip(text, config.context_file_max_chars || DEFAULT_FILE_CHARS, CUT_MARK))
 
 export const ruleSections = (settings: Settings, files: ReadonlyArray<RuleFile>): Array<string> =>
-  files.flatMap(({ name, text }) => section(`Project rules: ${name}`, cappedFile(settings, text)))
+  files.flatMap(({ name, text }) => fileSection(settings, `Project rules: ${name}`, text))
+
+const injectedSections = (settings: Settings, project: Project): Array<string> => [
+  ...fileSection(settings, "Persona", readTextFile(join(settings.home.path, "SOUL.md"))?.trim()),
+  ...ruleSections(settings, projectRules(project)),
+  ...fileSection(settings, "Memory", readMemory(memoryFile(settings, "memory")).join("\n")),
+  ...fileSection(settings, "About the user", readMemory(memoryFile(settings, "user")).join("\n")),
+]
 
 /** Byte for byte the same for the same inputs, so that a provider's cache holds. Throws if a file can't be read. */
 export const systemPrompt = (parts: PromptParts): string => {
   const { settings, cwd } = parts
-  const capped = (text: string): string => cappedFile(settings, text)
-  const rules = (): Array<string> => [
-    ...section("Persona", capped(readTextFile(join(settings.home.path, "SOUL.md"))?.trim() ?? "")),
-    ...ruleSections(settings, projectRules(parts.project)),
-    ...section("Memory", capped(readMemory(memoryFile(settings, "memory")).join("\n"))),
-    ...section("About the user", capped(readMemory(memoryFile(settings, "user")).join("\n"))),
-  ]
+  const role = parts.role ?? (parts.isAttended ? ATTENDED : UNATTENDED)
   const index = parts.listedSkills.map(
     ({ name, description }) => `- ${name}: ${oneLine(description, DESCRIPTION_CHARS)}`,
   )
   return [
-    [parts.role ?? (parts.isAttended ? ATTENDED : UNATTENDED), CONDUCT, ...(parts.canGiveUp ? [GIVING_UP] : [])].join(
-      "\n",
-    ),
+    [role, CONDUCT, ...(parts.canGiveUp ? [GIVING_UP] : [])].join("\n"),
     ...section("Instructions", settings.env.HERMES_EPHEMERAL_SYSTEM_PROMPT || settings.config.agent?.system_prompt),
-    ...(parts.injectsRules ? rules() : []),
+    ...(parts.injectsRules ? injectedSections(settings, parts.project) : []),
     ...parts.loadedSkills.flatMap(({ name, folder, body }) => section(`Skill: ${name} (in ${folder})`, body)),
     ...section("Skills to read with skill_view when they fit", index.join("\n")),
     [`Working folder: ${cwd} (${process.platform}). Date: ${parts.day}.`, ...parts.remarks].join("\n"),

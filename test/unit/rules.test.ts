@@ -2,9 +2,10 @@ import * as fs from "node:fs"
 import { join } from "node:path"
 import { expect, onTestFinished, test } from "vitest"
 import { makeHost } from "../../src/host/host.ts"
+import { memoryFile, readMemory } from "../../src/prompt/memory.ts"
 import { projectAt } from "../../src/prompt/project.ts"
 import { projectRules, subfolderRules } from "../../src/prompt/rules.ts"
-import { loadSkills } from "../../src/prompt/skills.ts"
+import { findSkill, loadSkills } from "../../src/prompt/skills.ts"
 import { makePlace } from "../support/place.ts"
 
 const repository = (files) => {
@@ -12,7 +13,7 @@ const repository = (files) => {
   onTestFinished(place.remove)
   place.write({ ".git/HEAD": "", ...files })
   const settings = { host: makeHost(place.env, place.cwd), home: { path: place.hermesHome }, config: {} }
-  return { ...place, skills: (project = projectAt(place.cwd)) => loadSkills(settings, project).usable }
+  return { ...place, settings, skills: (project = projectAt(place.cwd)) => loadSkills(settings, project).usable }
 }
 
 const names = (files) => files.map(({ name }) => name)
@@ -94,3 +95,36 @@ test.each([
     { name: "s", description, body: "Steps." },
   ]),
 )
+
+const inHome = (ids) => Object.fromEntries(ids.map((id) => [`../home/.hermes/skills/${id}/SKILL.md`, "Steps."]))
+
+test("skills are found in dot-folders, at any depth, and inside other skills", () => {
+  const ids = [".curated/lint", "a/b/c/d/e/deep", "scripts/deploy", "suite", "suite/skills/part"]
+  const found = repository(inHome(ids)).skills()
+  expect(found.map(({ id }) => id)).toEqual(ids)
+})
+
+test("retired skills, a dependency's, a skill's samples and a circle of links add nothing", () => {
+  const t = repository(inHome(["own", "own/templates/a", "own/node_modules/b", ".archive/c", ".hub/quarantine/d"]))
+  fs.symlinkSync("..", join(t.hermesHome, "skills/own/back"))
+  expect(names(t.skills())).toEqual(["own"])
+})
+
+test("a project's skills may have folders of the same name", () => {
+  const t = repository({
+    ".claude/skills/a/init/SKILL.md": skill("init", "x"),
+    ".claude/skills/b/init/SKILL.md": skill("b-init", "x"),
+  })
+  expect(names(t.skills())).toEqual(["init", "b-init"])
+})
+
+test("of two skills with one name, each is found by the path that the refusal gives", () => {
+  const skills = { usable: repository(inHome(["a/init", "b/init"])).skills(), broken: [], roots: [] }
+  expect(() => findSkill(skills, "init")).toThrow(/path: a\/init .*, b\/init /)
+  expect(findSkill(skills, "b/init").id).toBe("b/init")
+})
+
+test("memories are told apart as an editor leaves them", () => {
+  const t = repository({ "../home/.hermes/memories/MEMORY.md": "\ufeff§\r\nSee § 4. \r\n§ \r\n\r\nTwo\r\n§" })
+  expect(readMemory(memoryFile(t.settings, "memory"))).toEqual(["See § 4.", "Two"])
+})
