@@ -12,6 +12,20 @@ import { addSpend, charged } from "./spend.ts"
 /** Cards that agree in this ask the same of a host: the profile, the settings and the kind of workspace. */
 const NEEDS = "profile || (cards.doc -> 'set') || substr(cards.doc ->> 'workspace', 1, 3)"
 
+/** The best of each profile's first card. It jumps from profile to profile, so the cards of a skipped one cost nothing. */
+const NEXT_IN_LINE = `
+  WITH RECURSIVE profiles(name) AS (
+    SELECT min(profile) FROM cards WHERE status = 'ready'
+    UNION ALL
+    SELECT (SELECT min(profile) FROM cards WHERE status = 'ready' AND profile > name) FROM profiles WHERE name NOT NULL)
+  SELECT json_object('card', json(doc), 'needs', ${NEEDS}) FROM profiles CROSS JOIN cards
+  WHERE name NOT IN (SELECT value FROM json_each(?)) AND seq = (
+    SELECT seq FROM cards
+    WHERE status = 'ready' AND profile = name
+      AND doc ->> 'current_run' IS NULL AND ${NEEDS} NOT IN (SELECT value FROM json_each(?))
+    ORDER BY priority DESC, seq LIMIT 1)
+  ORDER BY priority DESC, seq LIMIT 1`
+
 const Claim = Schema.Struct({ card: Card, run: Run, needs: Schema.String })
 export type Claim = typeof Claim.Type
 
@@ -40,11 +54,7 @@ export class Claims {
 
   /** The card that is next in line, cooldowns aside. */
   next({ profiles, needs }: Skipped): typeof Candidate.Type | undefined {
-    const sql = `SELECT json_object('card', json(doc), 'needs', ${NEEDS}) FROM cards
-                 WHERE status = 'ready' AND profile NOT IN (SELECT value FROM json_each(?))
-                   AND doc ->> 'current_run' IS NULL AND ${NEEDS} NOT IN (SELECT value FROM json_each(?))
-                 ORDER BY priority DESC, seq LIMIT 1`
-    return this.db.select(Candidate, sql, toJson(profiles), toJson(needs))[0]
+    return this.db.select(Candidate, NEXT_IN_LINE, toJson(profiles), toJson(needs))[0]
   }
 
   /** Takes the next ready card that is neither cooling down nor skipped. */
@@ -88,17 +98,20 @@ export class Claims {
   /** Fenced: unless the run still holds the card, it gives `undefined`, and records only what was spent. */
   finish({ card: { id }, run }: Claim, report: AttemptReport, failureLimit: number, now: number): Card | undefined {
     return this.db.transaction(() => {
-      const earlier = this.board.runs(id).find((each) => each.id === run.id)?.report
+      const stored = this.board.card(id)
+      const isHeld = stored.current_run === run.id
+      const earlier = isHeld ? undefined : this.board.runs(id).find((each) => each.id === run.id)?.report
+      const isUnpaid = report.outcome !== "declined" && earlier?.tokens === undefined
       if (report.outcome === "declined") this.db.run("DELETE FROM runs WHERE id = ?", run.id)
-      else if (earlier?.tokens === undefined) {
+      if (isUnpaid) {
         this.board.patchRun(run.id, { ended_at: now, report: { ...report, ...earlier } })
-        this.board.save(charged(this.board.card(id), report))
         this.db.run("UPDATE spend SET doc = ?", toJson(addSpend(this.board.spend(), report)))
       }
-      const card = this.board.apply(this.board.card(id), { _tag: "Reported", run: run.id, report, failureLimit })
-      if (!card) return undefined
+      const paid = isUnpaid ? charged(stored, report) : stored
+      const card = this.board.apply(paid, { _tag: "Reported", run: run.id, report, failureLimit })
+      if (!card) return void this.board.save(paid)
       this.updateCooldown(profileOf(card), report, now)
-      this.board.tellChildren(id)
+      if (card.status === "done") this.board.tellChildren(id)
       return this.board.heedParents(card)
     })
   }

@@ -43,6 +43,8 @@ const MIGRATIONS = [
      '$.is_behind', json('false'), '$.landed', NULL,
      '$.tokens', (SELECT coalesce(sum(runs.doc ->> '$.report.tokens'), 0) FROM runs WHERE card = cards.id));
    UPDATE cards SET doc = json_insert(doc, '$.cost_usd', iif(doc ->> 'tokens' > 0, NULL, 0));
+   DROP INDEX cards_in_order;
+   CREATE INDEX cards_in_line ON cards (status, profile, priority DESC, seq);
    CREATE INDEX cards_claimed ON cards (doc ->> 'current_run') WHERE doc ->> 'current_run' IS NOT NULL;
    CREATE TABLE spend (doc TEXT NOT NULL);
    INSERT INTO spend SELECT json_object(

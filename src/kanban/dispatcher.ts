@@ -4,7 +4,8 @@ import * as Fiber from "effect/Fiber"
 import { Cancellation } from "../domain/cancellation.ts"
 import type { Refused } from "../domain/errors.ts"
 import { EXIT } from "../domain/failure.ts"
-import { attemptOf, type Executor } from "./attempt.ts"
+import type { Executor } from "./attempt.ts"
+import { attemptOf } from "./attempt-of.ts"
 import type { AttemptReport, Card } from "./card.ts"
 import type { Claim, Skipped } from "./claims.ts"
 import type { Cooldown } from "./cooldown.ts"
@@ -79,8 +80,9 @@ export const dispatch = Effect.fnUntraced(function* (
     )
 
   const launch = Effect.fnUntraced(function* (claim: Claim) {
-    const [attempt, stop] = [yield* onBoard(() => attemptOf(board, name, claim, budget)), yield* Effect.makeLatch()]
-    const control = { begin: begin(claim), stop: stop.await, log: logPath(folder, attempt.id, attempt.run) }
+    const attempt = yield* onBoard(() => attemptOf(board, name, claim, budget))
+    const stop = yield* Effect.makeLatch()
+    const control = { begin: begin(claim), stop, log: logPath(folder, attempt.id, attempt.run) }
     const fiber = yield* Effect.fork(
       Effect.flatMap(executor.execute(attempt, control), (report) => finish(claim, report)),
     )
@@ -117,9 +119,11 @@ export const dispatch = Effect.fnUntraced(function* (
 
   /** With no attempt of its own under way: how the dispatcher ends, unless there is something to wait for. */
   const exitWhenIdle = (skipped: Skipped): DispatchExit | undefined => {
+    if (isOverBudget() && board.census().ready > 0) return { code: EXIT.failed, reason: "The budget is spent." }
+    // The census reads every card, so it is not taken while there is only waiting to do.
+    const mustWait = untilIdle ? claims.all().length > 0 : skipped.needs.length === 0
+    if (mustWait || claims.next(skipped)) return undefined
     const { todo, ready, blocked } = board.census()
-    if (ready > 0 && isOverBudget()) return { code: EXIT.failed, reason: "The budget is spent." }
-    if (claims.next(skipped) || (untilIdle && claims.all().length > 0)) return undefined
     if (ready > 0 && skipped.needs.length > 0)
       return { code: EXIT.failed, reason: [...new Set(unmet.values())].join(" ") }
     if (!untilIdle) return undefined
@@ -127,6 +131,7 @@ export const dispatch = Effect.fnUntraced(function* (
   }
 
   const loop = Effect.gen(function* () {
+    yield* Effect.fork(Effect.zipRight(Effect.ignore(cancellation.awaited), wake.open))
     while (!cancellation.reason()) {
       wake.unsafeClose()
       const now = yield* Clock.currentTimeMillis
@@ -147,7 +152,7 @@ export const dispatch = Effect.fnUntraced(function* (
       else if (untilIdle && executor.isRemote && now - lastServedAt >= patienceMs)
         return { code: EXIT.failed, reason: "No host took a card within kanban.patience_seconds." }
       const pause = Math.min(POLL_MS, ...cooldowns.flatMap(({ until }) => (until > now ? until - now : [])))
-      yield* Effect.raceAll([wake.await, Effect.sleep(pause), Effect.ignore(cancellation.awaited)])
+      yield* Effect.raceFirst(wake.await, Effect.sleep(pause))
     }
     return { code: EXIT.interrupted }
   })

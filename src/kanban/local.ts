@@ -110,7 +110,8 @@ export const localExecutor = Effect.fnUntraced(function* ({
         : yield* remember(key, yield* admit(attempt, needs), ADMISSION_MS)
     if (Either.isLeft(admission)) return admission.left
     const card = admission.right
-    if (!(yield* Effect.raceFirst(Effect.as(control.begin, true), Effect.as(control.stop, false)))) return WITHDRAWN
+    if (!(yield* Effect.raceFirst(Effect.as(control.begin, true), Effect.as(control.stop.await, false))))
+      return WITHDRAWN
 
     const exit = yield* Effect.either(work(attempt, card, control))
     // A remote may be back soon; a folder or a repository that isn't there needs a person.

@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import type { Executor } from "./attempt.ts"
 
 interface Holder {
-  readonly superseded: Effect.Latch
+  readonly stop: Effect.Latch
   readonly ended: Effect.Latch
 }
 
@@ -15,16 +15,14 @@ export const oneAtATime = (execute: Executor["execute"]): Executor["execute"] =>
   return (attempt, control) =>
     Effect.suspend(() => {
       const earlier = latest.get(attempt.id)
-      const holder: Holder = { superseded: Effect.unsafeMakeLatch(), ended: Effect.unsafeMakeLatch() }
+      const holder: Holder = { stop: control.stop, ended: Effect.unsafeMakeLatch() }
       latest.set(attempt.id, holder)
       const leave = Effect.sync(() => {
         if (latest.get(attempt.id) === holder) latest.delete(attempt.id)
         holder.ended.unsafeOpen()
       })
-      return (earlier ? Effect.zipRight(earlier.superseded.open, earlier.ended.await) : Effect.void).pipe(
-        Effect.zipRight(
-          execute(attempt, { ...control, stop: Effect.raceFirst(control.stop, holder.superseded.await) }),
-        ),
+      return (earlier ? Effect.zipRight(earlier.stop.open, earlier.ended.await) : Effect.void).pipe(
+        Effect.zipRight(execute(attempt, control)),
         Effect.ensuring(leave),
       )
     })

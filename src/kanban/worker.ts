@@ -88,12 +88,11 @@ export const runWorker = Effect.fnUntraced(function* (
   )
   worker.process.stdin?.end(launch.query)
   // The worker keeps its own time budget; this is for one that has hung.
-  const overtime =
-    attempt.max_runtime_seconds === null ? Effect.never : Effect.sleep(attempt.max_runtime_seconds * 1000 + GRACE_MS)
+  const limit = attempt.max_runtime_seconds
   const cause = yield* Effect.raceAll([
     Effect.as(worker.exited, "exit"),
-    Effect.as(stop, "stop"),
-    Effect.as(overtime, "overtime"),
+    Effect.as(stop.await, "stop"),
+    ...(limit === null ? [] : [Effect.as(Effect.sleep(limit * 1000 + GRACE_MS), "overtime")]),
   ])
   if (cause !== "exit") {
     // The worker alone, at first: it passes the signal on, and a second TERM would cut its tools' clean-up short.

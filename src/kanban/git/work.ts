@@ -107,7 +107,7 @@ export const workInRepository = (
 ): GitEffect<WorkerExit | undefined> =>
   Effect.gen(function* () {
     const { attempt } = request
-    const prepared = yield* Effect.raceFirst(prepare(request), Effect.as(control.stop, undefined))
+    const prepared = yield* Effect.raceFirst(prepare(request), Effect.as(control.stop.await, undefined))
     if (!prepared) return undefined
     const { tree, start, notes } = prepared
     const inTree: WorkerLaunch = {
@@ -127,7 +127,7 @@ export const workInRepository = (
       Effect.catchAll(deliver(attempt, prepared, result), ({ message }) =>
         Effect.succeed(Either.left([withoutCredentials(message)])),
       ),
-      Effect.zipRight(control.stop, Effect.as(Effect.sleep(DELIVERY_GRACE_MS), undefined)),
+      Effect.zipRight(control.stop.await, Effect.as(Effect.sleep(DELIVERY_GRACE_MS), undefined)),
     )
     const delivery = report.outcome === "stopped" ? Either.right(tree.published) : yield* delivering
     if (!delivery) return { result, report: { ...report, outcome: "stopped", text: "Its delivery was stopped." } }

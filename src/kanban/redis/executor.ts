@@ -95,7 +95,7 @@ const follow = Effect.fnUntraced(function* (
   const recalled = (): AttemptReport =>
     host === undefined ? WITHDRAWN : { outcome: "stopped", text: "The attempt was recalled.", host }
 
-  const report = yield* Effect.raceFirst(untilReported(allow), Effect.as(stop, undefined))
+  const report = yield* Effect.raceFirst(untilReported(allow), Effect.as(stop.await, undefined))
   if (report) return report
   const lastReport = Effect.flatMap(ask(withdraw), (isGone) =>
     isGone ? Effect.sync(recalled) : untilReported(Effect.void),
