@@ -1,9 +1,10 @@
 import { stripVTControlCharacters } from "node:util"
 import { EXIT } from "../domain/failure.ts"
 import { parseObject } from "../domain/json.ts"
+import { LIMITS } from "../domain/limits.ts"
+import { splitLines } from "../host/lines.ts"
 import { Digest } from "./digest.ts"
 import type { Finding } from "./findings.ts"
-import { forEachLine } from "./lines.ts"
 
 const TYPES: ReadonlyArray<unknown> = ["system", "text", "tool_use", "tool_result", "result"]
 const RUNS_SHOWN = 10
@@ -44,7 +45,7 @@ const eventIn = (line: string): Record<string, unknown> | undefined => {
 export const readRuns = async (input: AsyncIterable<Buffer>): Promise<Runs> => {
   const runs = new Runs()
   let run = new Digest()
-  await forEachLine(input, (line) => {
+  const lines = splitLines(LIMITS.fileBytes, (line) => {
     if (line?.trim() === "") return
     if (run.start === undefined && line?.includes("\0")) throw new Error("it is not UTF-8 text; save it as UTF-8")
     const event = eventIn(line ?? "")
@@ -55,6 +56,8 @@ export const readRuns = async (input: AsyncIterable<Buffer>): Promise<Runs> => {
     }
     run.add(event)
   })
+  for await (const chunk of input) lines.write(chunk)
+  lines.flush()
   runs.add(run)
   return runs
 }

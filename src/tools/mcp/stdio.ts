@@ -16,6 +16,7 @@ import { MIB } from "../../domain/limits.ts"
 import { ifPresent } from "../../host/files.ts"
 import type { Env } from "../../host/host.ts"
 import { resolvePath } from "../../host/host.ts"
+import { splitLines } from "../../host/lines.ts"
 import type { Child } from "../../host/processes.ts"
 import { Processes } from "../../host/processes.ts"
 
@@ -29,23 +30,6 @@ const AUTHORITIES = /^(NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_C
 export interface ChildTransport extends Transport {
   /** The end of what the server wrote to stderr, which is often why it died. */
   readonly lastWords: () => string
-}
-
-/** Splits chunks into lines. One that is too long is dropped, and given as `undefined`. */
-const lineReader = (onLine: (line: string | undefined) => void): ((chunk: Buffer) => void) => {
-  let pieces: Array<Buffer> = []
-  let size = 0
-  return (chunk) => {
-    for (let at = 0; at < chunk.length; ) {
-      const end = chunk.indexOf("\n", at)
-      const piece = chunk.subarray(at, end === -1 ? undefined : end)
-      size += piece.length
-      if (size <= MESSAGE_BYTES) pieces.push(piece)
-      if (end === -1) return
-      onLine(size <= MESSAGE_BYTES ? Buffer.concat(pieces).toString() : undefined)
-      ;[pieces, size, at] = [[], 0, end + 1]
-    }
-  }
 }
 
 /** The SDK's own stdio transport spawns for itself, out of reach of our process groups and watchdog. */
@@ -73,10 +57,8 @@ const childTransport = ({ process: server }: Child): ChildTransport => {
     if (!("method" in message) && message.id !== undefined) unanswered.delete(message.id)
     transport.onmessage?.(message)
   }
-  server.stdout?.on(
-    "data",
-    lineReader((line) => (line === undefined ? failUnanswered() : deliver(line))),
-  )
+  const lines = splitLines(MESSAGE_BYTES, (line) => (line === undefined ? failUnanswered() : deliver(line)))
+  server.stdout?.on("data", lines.write)
   server.stderr?.setEncoding("utf8").on("data", (text: string) => {
     stderr = (stderr + text).slice(-STDERR_CHARS)
   })
