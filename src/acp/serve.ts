@@ -35,14 +35,18 @@ const ABOUT: InitializeResponse = {
   },
 }
 
+interface OpenSession extends ServedSession {
+  readonly close: Effect.Effect<void>
+}
+
 /** Serves sessions on stdin and stdout until the client leaves. They all end with the scope. */
 export const serve = Effect.fnUntraced(function* (
   options: SessionOptions,
 ): Effect.fn.Return<void, never, Host | Scope.Scope> {
-  const sessions = new Map<string, ServedSession & { readonly close: Effect.Effect<void> }>()
+  const sessions = new Map<string, OpenSession>()
   const all = yield* Scope.fork(yield* Effect.scope, ExecutionStrategy.parallel)
-  const runPromise = yield* FiberSet.makeRuntimePromise<Host>()
-  const answer = <A>(work: Effect.Effect<A, RequestError, Host>): Promise<A> => runPromise(work)
+  const answer: <A>(work: Effect.Effect<A, RequestError, Host>) => Promise<A> =
+    yield* FiberSet.makeRuntimePromise<Host>()
 
   const open = Effect.fnUntraced(function* (request: NewSessionRequest, client: AgentContext, resume?: string) {
     if (!isAbsolute(request.cwd))
@@ -58,7 +62,7 @@ export const serve = Effect.fnUntraced(function* (
     return session
   })
 
-  const find = (id: string): NonNullable<ReturnType<typeof sessions.get>> => {
+  const find = (id: string): OpenSession => {
     const session = sessions.get(id)
     if (!session) throw sessionError({ reason: "session", message: `No session "${id}" is open.` })
     return session

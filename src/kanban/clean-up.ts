@@ -5,6 +5,7 @@ import { childEnvironment } from "../config/secrets.ts"
 import type { Settings } from "../config/settings.ts"
 import { systemError, trying } from "../domain/errors.ts"
 import { isWithin, listFolder } from "../host/files.ts"
+import { removeTree } from "../host/remove-tree.ts"
 import { type GitEffect, withoutGitLocation } from "../workspace/git.ts"
 import { makeWorktreeRoot } from "../workspace/worktrees/root.ts"
 import type { Run } from "./board.ts"
@@ -51,7 +52,7 @@ export const removeWorkspaces = (
       const clones = names.flatMap((name) => (name.startsWith("clone") ? join(folder, name) : []))
       const kept = yield* Effect.filter(clones, (clone) => isAllPushed(clone, env), { negate: true })
       const doomed = kept.length === 0 ? [folder] : clones.filter((clone) => !kept.includes(clone))
-      yield* trying(systemError, () => doomed.map((path) => fs.rmSync(path, { recursive: true, force: true })))
+      yield* Effect.forEach(doomed, removeTree)
       unpushed.push(...kept)
     }
     const elsewhere = runs.flatMap(({ executor, report: { host = "another host", workspace_path: path } = {} }) =>

@@ -26,7 +26,7 @@ export const runOnDone = (
     Effect.flatMap(({ code, stdout, stderr }) =>
       code === 0
         ? Effect.succeed(mask(stdout.toString()))
-        : Effect.fail(`exit ${code}. ${mask(stderr || stdout.toString())}`),
+        : Effect.fail(`${code === null ? "a signal ended it" : `exit ${code}`}. ${mask(stderr || stdout.toString())}`),
     ),
   )
 }

@@ -1,5 +1,6 @@
+import { holdsSecret } from "../config/secrets.ts"
 import { formatDuration, oneLine, plural } from "../domain/text.ts"
-import { formatTime, type Paint, type Style } from "../sinks/style.ts"
+import { formatCost, formatTime } from "../sinks/style.ts"
 import type { Board, Run } from "./board.ts"
 import { type Card, STATUSES } from "./card.ts"
 import { type Cooldown, profileOf } from "./cooldown.ts"
@@ -9,10 +10,18 @@ import { totalCost } from "./spend.ts"
 /** A card as `--json` prints it. */
 export type ShownCard = Card & { readonly next_try_at: number | null }
 
-export const withNextTry = (card: Card, cooldowns: ReadonlyArray<Cooldown>, now: number): ShownCard => {
+/** A repository's address may hold a token, and is often the idempotency key too. */
+const withoutSecret = (address: string): string => (holdsSecret("url", address) ? withoutCredentials(address) : address)
+
+export const shownCard = (card: Card, cooldowns: ReadonlyArray<Cooldown>, now: number): ShownCard => {
   const until =
     card.status === "ready" ? cooldowns.find(({ profile }) => profile === profileOf(card))?.until : undefined
-  return { ...card, next_try_at: until !== undefined && until > now ? until : null }
+  return {
+    ...card,
+    workspace: withoutSecret(card.workspace),
+    idempotency_key: card.idempotency_key && withoutSecret(card.idempotency_key),
+    next_try_at: until !== undefined && until > now ? until : null,
+  }
 }
 
 /** What a person wants to know beyond the status. */
@@ -30,16 +39,16 @@ export const remarkOn = (
     .filter(Boolean)
     .join(", ")
 
-const formatCost = (usd: number | null | undefined): string => (usd ? `$${usd.toFixed(4)}` : "")
+const costIfAny = (usd: number | null | undefined): string => (usd ? formatCost(usd) : "")
 
 const formatSpend = (tokens: number | undefined, usd: number | null | undefined): string =>
-  [tokens && plural(tokens, "token"), formatCost(usd)].filter(Boolean).join(", ")
+  [tokens && plural(tokens, "token"), costIfAny(usd)].filter(Boolean).join(", ")
 
 /** The repository, the branch and the cost, each empty where the card has none. */
 export const factsOf = ({ workspace, branch, cost_usd }: Card): [string, string, string] => [
   repositoryOf(workspace)?.split(/[/:]/).slice(-2).join("/") ?? "",
   branch ?? "",
-  formatCost(cost_usd),
+  costIfAny(cost_usd),
 ]
 
 export const headlineOf = (card: Card): string => {
@@ -101,43 +110,5 @@ export const detailLines = (board: Board, card: ShownCard, now: number): Array<s
     "",
     ...board.runs(card.id).map(runLine),
     ...(card.result === null ? [] : ["", "result:", card.result]),
-  ]
-}
-
-const WATCHED = ["running", "blocked", "ready", "todo", "done"] as const
-const STYLES: Readonly<Record<(typeof WATCHED)[number], Style>> = {
-  running: "cyan",
-  blocked: "red",
-  ready: "yellow",
-  todo: "dim",
-  done: "green",
-}
-
-/** One screen of the board, with what needs attention at the top. */
-export const boardLines = (
-  board: Board,
-  size: { readonly columns: number; readonly rows: number },
-  paint: Paint,
-  now: number,
-): Array<string> => {
-  const [census, cooldowns] = [board.census(), board.cooldowns()]
-  const lines = WATCHED.flatMap((status) =>
-    board.cards([status], size.rows).flatMap((card) => {
-      const remark = remarkOn(withNextTry(card, cooldowns, now), now)
-      const [whole, width] = [`${card.id} ${headlineOf(card)}`, size.columns - 10]
-      const fits = whole.length <= width
-      const below = [!fits && factsOf(card).filter(Boolean).join(", "), card.reason && remark]
-      return [
-        `${paint(STYLES[status], status.padEnd(8))} ${oneLine(fits ? whole : `${card.id} ${card.title}`, width)}`,
-        ...below.flatMap((text) => (text ? paint("dim", `         ${oneLine(text, width)}`) : [])),
-      ]
-    }),
-  )
-  const total = WATCHED.reduce((sum, status) => sum + census[status], 0)
-  const room = Math.max(1, size.rows - 3)
-  return [
-    paint("bold", summaryOf(board)),
-    "",
-    ...(lines.length > room ? [...lines.slice(0, room - 1), paint("dim", `… of ${plural(total, "card")}`)] : lines),
   ]
 }

@@ -184,3 +184,26 @@ test.each([
   expect((await t.kanban("dispatch", "--until-idle")).stderr.split("\n").at(-2)).toBe(summary)
   expect(queryOf(t.requests[0])).toMatch(/waiting card.*Finished\..*a comment/s)
 })
+
+test("a token in a repository's address is not printed, and an ssh user is", async () => {
+  const t = await setUpBoard([DONE])
+  const url = `https://ci:${KEY}@host.invalid/a.git`
+  await t.addAll(
+    [{ workspace: `git:${url}`, "idempotency-key": url }, { workspace: "git:ssh://git@host.invalid/a" }],
+    "job",
+  )
+  const cards = await t.json(["kanban", "list"])
+  expect(cards.map(({ workspace }) => workspace)).toEqual([
+    "git:https://host.invalid/a.git",
+    "git:ssh://git@host.invalid/a",
+  ])
+  expect(JSON.stringify([cards, await t.show(cards[0].id)])).not.toContain(KEY)
+})
+
+test("under CI, a card's reason is no workflow command in watch", async () => {
+  const t = await setUpBoard([DONE])
+  await t.kanban("block", await t.add("job"), "::add-mask::x ##[error]y")
+  const { output } = t.start(["kanban", "watch"], { env: { CI: "true" } })
+  await until(() => output.stdout.includes("add-mask"))
+  expect(output.stdout).not.toMatch(/^\s*::|##\[/m)
+})

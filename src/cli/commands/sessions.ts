@@ -11,7 +11,7 @@ import { sessionFolder } from "../../session/record/layout.ts"
 import type { SessionSummary } from "../../session/record/read.ts"
 import { findSession, listSessions } from "../../session/record/read.ts"
 import { printJson, printLines, writeOut } from "../../sinks/stdio.ts"
-import { formatTime, table } from "../../sinks/style.ts"
+import { formatCost, formatTime, table } from "../../sinks/style.ts"
 import { inertJson } from "../../sinks/workflow-commands.ts"
 import { defineTask, type Group } from "../command.ts"
 import { duration, json, profile, text, toggle, wholeNumber, word, words } from "../flags.ts"
@@ -47,7 +47,7 @@ const list = defineTask({
         each.id,
         formatTime(each.updatedAt),
         statusOf(each),
-        each.costUsd === undefined ? "" : `$${each.costUsd.toFixed(4)}`,
+        each.costUsd === undefined ? "" : formatCost(each.costUsd),
         oneLine(each.first?.title ?? "", 50),
       ])
     const more = all.length > rows.length ? [`… and ${all.length - rows.length} more: raise --limit to see them.`] : []
@@ -62,15 +62,8 @@ const show = defineTask({
   run: Effect.fnUntraced(function* (flags, id) {
     const home = yield* findHome(flags.profile)
     const session = yield* trying(refusal, () => findSession(home, id))
-    yield* flags.json
-      ? Effect.flatMap(
-          trying(refusal, () => exportOf(home, session)),
-          printJson,
-        )
-      : Effect.flatMap(
-          trying(refusal, () => transcriptOf(home, session)),
-          printLines,
-        )
+    if (flags.json) return yield* printJson(yield* trying(refusal, () => exportOf(home, session)))
+    yield* printLines(yield* trying(refusal, () => transcriptOf(home, session)))
   }),
 })
 

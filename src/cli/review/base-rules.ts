@@ -8,6 +8,7 @@ import { makePrivateFolder } from "../../host/files.ts"
 import type { Env } from "../../host/host.ts"
 import { Host } from "../../host/host.ts"
 import type { Processes } from "../../host/processes.ts"
+import { removeTree } from "../../host/remove-tree.ts"
 import type { Git } from "../../workspace/git.ts"
 import { gitIn, splitNul } from "../../workspace/git.ts"
 
@@ -35,7 +36,7 @@ export const checkOutRules = Effect.fnUntraced(function* (
   const { tempFolder } = yield* Host
   const scratch = yield* Effect.acquireRelease(
     trying(systemError, () => fs.realpathSync(fs.mkdtempSync(join(tempFolder, "hermes-review-")))),
-    (path) => Effect.ignore(trying(systemError, () => fs.rmSync(path, { recursive: true, force: true }))),
+    (path) => Effect.ignore(removeTree(path)),
   )
   const folder = yield* trying(systemError, () => makePrivateFolder(join(scratch, "base")))
   const inOwnIndex = gitIn(root, { ...env, GIT_INDEX_FILE: join(scratch, "index") })

@@ -8,7 +8,7 @@ import type { Result } from "../../domain/wire.ts"
 import { newSessionId } from "../../session/record/layout.ts"
 import { StoredSession } from "../../session/stored-session.ts"
 import type { SessionServices } from "../../session/toolkit.ts"
-import { table } from "../../sinks/style.ts"
+import { formatCost, table } from "../../sinks/style.ts"
 import { Workspace } from "../../workspace/workspace.ts"
 
 export interface Said {
@@ -49,10 +49,10 @@ const showDiff = Effect.gen(function* () {
 const costOfAll = (results: ReadonlyArray<Result>): string => {
   const tokens = results.reduce((sum, { tokens }) => sum + tokens.total, 0)
   const cost = results.reduce((sum, { cost_usd, turns }) => sum + (cost_usd ?? (turns === 0 ? 0 : Number.NaN)), 0)
-  return `${plural(results.length, "message")} · ${plural(tokens, "token")} · ${Number.isNaN(cost) ? "no price is known" : `$${cost.toFixed(4)}`}`
+  return `${plural(results.length, "message")} · ${plural(tokens, "token")} · ${Number.isNaN(cost) ? "no price is known" : formatCost(cost)}`
 }
 
-export const LEAVE = /^\/(exit|quit)$/
+export const LEAVE = /^\/(exit|quit)$/i
 
 const COMMANDS: Readonly<Record<string, SlashCommand>> = {
   "/help": {

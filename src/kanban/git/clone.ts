@@ -6,6 +6,7 @@ import { randomHex } from "../../domain/random.ts"
 import { makePrivateFolder, readTextFile } from "../../host/files.ts"
 import type { Env } from "../../host/host.ts"
 import type { Processes } from "../../host/processes.ts"
+import { removeTree } from "../../host/remove-tree.ts"
 import { type GitEffect, gitIn } from "../../workspace/git.ts"
 import { returnOwnVersions } from "../../workspace/swap.ts"
 import { makeWorktreeRoot } from "../../workspace/worktrees/root.ts"
@@ -81,7 +82,8 @@ export const openCardClone = ({
     // A git that is killed leaves locks and half-made state, and another host may have gone on with the card. So a
     // clone serves again only if it was left in good order, with the branch that the card still has.
     const leftWith = yield* trying(systemError, () => {
-      const note = readTextFile(join(makePrivateFolder(folder), "at-rest"))
+      makePrivateFolder(folder)
+      const note = readTextFile(atRest)
       fs.rmSync(atRest, { force: true })
       return note
     })
@@ -91,10 +93,8 @@ export const openCardClone = ({
       leftWith === (attempt.branch ?? "") &&
       (yield* Effect.orElseSucceed(contains(gitIn(path, env), "HEAD", ownTip ?? "HEAD"), () => false))
     if (!isReusable && fs.existsSync(path)) {
-      const isSpare = yield* isAllPushed(path, env)
-      yield* trying(systemError, () =>
-        isSpare ? fs.rmSync(path, { recursive: true }) : fs.renameSync(path, `${path}-unfinished-${randomHex(8)}`),
-      )
+      if (yield* isAllPushed(path, env)) yield* removeTree(path)
+      else yield* trying(systemError, () => fs.renameSync(path, `${path}-unfinished-${randomHex(8)}`))
     }
     const checkout = yield* isReusable
       ? checkoutAt(path, env)

@@ -4,9 +4,8 @@ import type { Card } from "../card.ts"
 import type { CardSettings } from "../card-settings.ts"
 import { commitOf, findCommit, gitEnvOf } from "./card-git.ts"
 import type { RepositoryPlace } from "./card-tree.ts"
-import { baseOf } from "./land.ts"
 import { mirrorOf } from "./mirror.ts"
-import { commitOldWork } from "./worktree.ts"
+import { baseOf, commitOldWork } from "./old-cards.ts"
 
 const AS_A_PATCH = [
   "--no-color",

@@ -12,16 +12,13 @@ import { lastCodePoints, oneLine } from "../../domain/text.ts"
 import type { Host } from "../../host/host.ts"
 import { makeProcesses, Processes } from "../../host/processes.ts"
 import { outsideTurn } from "../../session/listen.ts"
-import type { GitEffect } from "../../workspace/git.ts"
-import { gitIn } from "../../workspace/git.ts"
 import type { Card } from "../card.ts"
 import type { CardSettings } from "../card-settings.ts"
-import { commitOf, contains, currentBranch, listed } from "./card-git.ts"
+import { commitOf, contains, listed } from "./card-git.ts"
 import type { RepositoryPlace } from "./card-tree.ts"
 import { merge } from "./merge.ts"
-import { mirrorOf } from "./mirror.ts"
+import { baseOf, commitOldWork } from "./old-cards.ts"
 import { openTrialTree, type TrialTree } from "./trial-tree.ts"
-import { commitOldWork } from "./worktree.ts"
 
 /** What came of trying to land a card: the commit of the base that holds its work, or why it must go back. */
 export type Landing =
@@ -44,7 +41,7 @@ const runChecks = Effect.fnUntraced(
       const shell = yield* backend.startCommand({ command: "bash", args: ["-c", command], cwd }, capture.asTerminal())
       const status = yield* Effect.timeoutTo(shell.exited, {
         duration: `${CHECK_MINUTES} minutes`,
-        onSuccess: ({ code }) => (code === 0 ? undefined : `exit ${code}`),
+        onSuccess: ({ code, signal }) => (code === 0 ? undefined : (signal ?? `exit ${code}`)),
         onTimeout: () => `stopped after ${CHECK_MINUTES} minutes`,
       })
       shell.drain()
@@ -57,14 +54,6 @@ const runChecks = Effect.fnUntraced(
   Effect.provideServiceEffect(Processes, makeProcesses),
   Effect.scoped,
 )
-
-/** The branch that a card lands on. The boards of version 1 didn't record it. */
-export const baseOf = ({ base }: Card, place: RepositoryPlace, card: CardSettings): GitEffect<string> => {
-  if (base !== null && base !== "HEAD") return Effect.succeed(base)
-  if (place.kind === "worktree")
-    return Effect.map(currentBranch(gitIn(place.path, card.env)), (branch) => branch ?? "HEAD")
-  return place.ref ? Effect.succeed(place.ref) : mirrorOf(card.settings.home, place.url, card.env).defaultBranch
-}
 
 /** Merges a card's branch onto its base, checks the result, and only then moves the base to it. */
 export const land = Effect.fnUntraced(function* (

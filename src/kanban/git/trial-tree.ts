@@ -8,6 +8,7 @@ import { isWithin, makePrivateFolder, realPath } from "../../host/files.ts"
 import type { Env } from "../../host/host.ts"
 import { makeOwner } from "../../host/owner.ts"
 import type { Processes } from "../../host/processes.ts"
+import { removeTree } from "../../host/remove-tree.ts"
 import { type Git, type GitEffect, gitIn } from "../../workspace/git.ts"
 import { bring } from "../../workspace/worktrees/copy.ts"
 import { worktreeEnvironment } from "../../workspace/worktrees/environment.ts"
@@ -61,7 +62,7 @@ const inClone = (url: string, { id, card, base, branch }: TrialRequest): Opening
     const mirror = mirrorOf(card.settings.home, url, env)
     const root = yield* makeWorktreeRoot(card.settings)
     const path = join(root, trialName())
-    yield* Effect.addFinalizer(() => Effect.ignore(trying(systemError, () => fs.rmSync(path, { recursive: true }))))
+    yield* Effect.addFinalizer(() => Effect.ignore(removeTree(path)))
     const work = yield* mirror.fetch(branch)
     const checkout = yield* cloneAt(mirror, path, `refs/heads/${base}`, base, env)
     yield* mirror.copyInto(path, branch)

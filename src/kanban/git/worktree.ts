@@ -7,24 +7,12 @@ import { type GitEffect, gitIn } from "../../workspace/git.ts"
 import { returnOwnVersions } from "../../workspace/swap.ts"
 import { worktreeEnvironment } from "../../workspace/worktrees/environment.ts"
 import { openWorktree } from "../../workspace/worktrees/open.ts"
-import { readWorktree } from "../../workspace/worktrees/record.ts"
 import { makeWorktreeRoot } from "../../workspace/worktrees/root.ts"
-import type { CardSettings } from "../card-settings.ts"
 import { rootOf } from "../paths.ts"
 import type { Place } from "../place.ts"
 import { checkoutAt, commitOf, currentBranch, gitEnvOf } from "./card-git.ts"
 import type { CardTree, TreeRequest } from "./card-tree.ts"
-import { commitWork } from "./commit.ts"
-
-/** The boards of version 1 left a card's work uncommitted in its tree. Such a card has no `start`. */
-export const commitOldWork = (card: CardSettings, id: string, title: string): GitEffect<void> =>
-  Effect.gen(function* () {
-    const tree = yield* trying(systemError, () => readWorktree(rootOf(card.settings.home), id))
-    if (!tree || !fs.existsSync(tree.path)) return
-    const request = { title, start: tree.base, brought: tree.included, isWork: () => true }
-    const obstacles = yield* commitWork(yield* checkoutAt(tree.path, gitEnvOf(card)), request)
-    if (obstacles.length > 0) yield* systemError(`the work in ${tree.path} can't be committed. ${obstacles.join(" ")}`)
-  })
+import { commitOldWork } from "./old-cards.ts"
 
 /** The card's worktree of a local repository, on the branch `hermes/ID`. */
 export const openCardWorktree = ({

@@ -114,36 +114,21 @@ export const boardTools = (card: CardSession): Array<Tool> => {
         idempotency_key: OptionalText,
         max_runtime_seconds: Schema.optional(Schema.Number),
       }),
-      run: ({
-        title,
-        assignee,
-        body,
-        parents,
-        skills,
-        priority,
-        workspace_kind: kind,
-        workspace_path: path,
-        ...rest
-      }) => {
-        const workspace = path ? `${kind ?? "dir"}:${path}` : kind
-        const flags = {
-          assignee,
-          body,
-          parent: parents,
-          skill: skills,
-          priority,
-          workspace,
-          tenant: card.tenant,
-          json: true,
-        }
-        return said(
+      run: ({ title, workspace_kind: kind, workspace_path: path, ...input }) =>
+        said(
           cli("create", [title], {
-            ...flags,
-            "idempotency-key": rest.idempotency_key,
-            "max-runtime": rest.max_runtime_seconds,
+            assignee: input.assignee,
+            body: input.body,
+            parent: input.parents,
+            skill: input.skills,
+            priority: input.priority,
+            workspace: path ? `${kind ?? "dir"}:${path}` : kind,
+            tenant: card.tenant,
+            json: true,
+            "idempotency-key": input.idempotency_key,
+            "max-runtime": input.max_runtime_seconds,
           }),
-        )
-      },
+        ),
     }),
     defineTool({
       name: "kanban_link",

@@ -9,7 +9,7 @@ import { atLine, type CardRequest, parseCardFile } from "../../../kanban/card-fi
 import { onBoard } from "../../../kanban/database.ts"
 import { currentBranch } from "../../../kanban/git/card-git.ts"
 import { parseWorkspace, placeOf } from "../../../kanban/place.ts"
-import { withNextTry } from "../../../kanban/view.ts"
+import { shownCard } from "../../../kanban/view.ts"
 import { printJson, printLines } from "../../../sinks/stdio.ts"
 import { gitIn } from "../../../workspace/git.ts"
 import { type Command, defineTask } from "../../command.ts"
@@ -100,7 +100,7 @@ export const create: Command = defineTask({
     const cards = yield* withBases(requested, host)
     const { board } = yield* boardOf(flags)
     const [now, cooldowns] = [Date.now(), yield* onBoard(() => board.cooldowns())]
-    const made = (yield* onBoard(() => board.create(cards, now))).map((card) => withNextTry(card, cooldowns, now))
+    const made = (yield* onBoard(() => board.create(cards, now))).map((card) => shownCard(card, cooldowns, now))
     return yield* flags.json ? printJson(file === undefined ? made[0] : made) : printLines(made.map(({ id }) => id))
   }),
 })

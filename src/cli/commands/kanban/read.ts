@@ -8,7 +8,7 @@ import { STATUSES } from "../../../kanban/card.ts"
 import { onBoard } from "../../../kanban/database.ts"
 import { logPath } from "../../../kanban/paths.ts"
 import { totalCost } from "../../../kanban/spend.ts"
-import { detailLines, factsOf, remarkOn, shownRuns, summaryOf, withNextTry } from "../../../kanban/view.ts"
+import { detailLines, factsOf, remarkOn, shownCard, shownRuns, summaryOf } from "../../../kanban/view.ts"
 import { printJson, printLines, writeOut } from "../../../sinks/stdio.ts"
 import { table } from "../../../sinks/style.ts"
 import { type Command, defineTask } from "../../command.ts"
@@ -32,7 +32,7 @@ export const list: Command = defineTask({
     const [now, cooldowns, all] = yield* onBoard(() => [Date.now(), board.cooldowns(), board.cards(statuses)] as const)
     const cards = all
       .filter((card) => !flags.assignee || card.assignee === flags.assignee)
-      .map((card) => withNextTry(card, cooldowns, now))
+      .map((card) => shownCard(card, cooldowns, now))
     if (flags.json) return yield* printJson(cards)
     const rows = cards.map((card) => [
       card.id,
@@ -53,7 +53,7 @@ export const show: Command = defineTask({
   args: word("ID"),
   run: Effect.fnUntraced(function* (flags, id) {
     const { board } = yield* boardOf(flags)
-    const task = yield* onBoard(() => withNextTry(board.card(id), board.cooldowns(), Date.now()))
+    const task = yield* onBoard(() => shownCard(board.card(id), board.cooldowns(), Date.now()))
     if (!flags.json) return yield* printLines(yield* onBoard(() => detailLines(board, task, Date.now())))
     yield* printJson(yield* onBoard(() => ({ task, runs: shownRuns(board, task), comments: board.comments(id) })))
   }),
