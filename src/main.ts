@@ -1,9 +1,11 @@
 import { isatty } from "node:tty"
 import * as Effect from "effect/Effect"
+import * as Runtime from "effect/Runtime"
 import { dispatch } from "./cli/dispatch.ts"
 import { Cancellation, makeCancellation, withGrace } from "./domain/cancellation.ts"
 import { defect, EXIT, Interrupted } from "./domain/failure.ts"
 import { Host, makeHost } from "./host/host.ts"
+import { ownRuntime } from "./host/runtime.ts"
 import { flushDiagnostics, hasPendingDiagnostics } from "./sinks/stdio.ts"
 
 // Not `NodeRuntime.runMain`: that exits 0 on a signal, dies on a second one, and doesn't flush its output.
@@ -41,7 +43,8 @@ const main = Effect.gen(function* () {
   process.exit(code)
 })
 
-Effect.runFork(
+Runtime.runFork(
+  ownRuntime,
   main.pipe(
     Effect.provideService(Cancellation, cancellation),
     Effect.provideServiceEffect(

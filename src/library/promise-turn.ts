@@ -1,7 +1,9 @@
 import type * as Chunk from "effect/Chunk"
 import * as Effect from "effect/Effect"
+import * as Runtime from "effect/Runtime"
 import * as Stream from "effect/Stream"
 import type { ResultEvent, StreamEvent } from "../domain/wire.ts"
+import { ownRuntime } from "../host/runtime.ts"
 import type { Turn } from "./api.ts"
 import type { EmbeddedTurn } from "./embed.ts"
 
@@ -24,13 +26,14 @@ export const startTurn = (turn: EmbeddedTurn, signal: AbortSignal | undefined): 
 
   if (signal?.aborted) cancel()
   signal?.addEventListener("abort", cancel)
-  const result = Effect.runPromise(Effect.zipRight(Stream.runForEachChunk(turn.events, keep), turn.result)).finally(
-    () => {
-      signal?.removeEventListener("abort", cancel)
-      isOver = true
-      arrived.unsafeOpen()
-    },
-  )
+  const result = Runtime.runPromise(
+    ownRuntime,
+    Effect.zipRight(Stream.runForEachChunk(turn.events, keep), turn.result),
+  ).finally(() => {
+    signal?.removeEventListener("abort", cancel)
+    isOver = true
+    arrived.unsafeOpen()
+  })
   const awaitResult = (): Promise<ResultEvent> => {
     isAwaited = true
     caughtUp.unsafeOpen()

@@ -1,26 +1,12 @@
-import * as HttpBody from "@effect/platform/HttpBody"
-import type * as HttpClient from "@effect/platform/HttpClient"
-import type { ResponseError } from "@effect/platform/HttpClientError"
-import * as HttpClientRequest from "@effect/platform/HttpClientRequest"
-import type { HttpClientResponse } from "@effect/platform/HttpClientResponse"
-import * as Channel from "effect/Channel"
-import type * as Chunk from "effect/Chunk"
+import type { Agent } from "node:http"
 import * as Effect from "effect/Effect"
-import * as Stream from "effect/Stream"
 import { badConfig, type Failure } from "../domain/failure.ts"
 import { parseJson } from "../domain/json.ts"
 import { MIB } from "../domain/limits.ts"
 import { VERSION } from "../domain/version.ts"
-import { classifyError, classifyTransport } from "./classify.ts"
-
-export interface HttpRequest {
-  readonly url: URL
-  readonly headers: Readonly<Record<string, string>>
-  /** With a body it is a POST. */
-  readonly body?: Uint8Array
-  /** Whether this host has answered an earlier request. */
-  readonly hasAnswered?: boolean
-}
+import type { HttpRequest, HttpResponse, TransportError } from "../host/http.ts"
+import { exchange, readUpTo } from "../host/http.ts"
+import { classifyError } from "./classify.ts"
 
 const MAX_REDIRECTS = 3
 
@@ -28,60 +14,42 @@ const MAX_REDIRECTS = 3
 export const withPath = (base: URL, path: (basePath: string) => string): URL =>
   Object.assign(new URL(base), { pathname: path(base.pathname.replace(/\/+$/, "")) })
 
-/** Hands over the body as it arrives. Pulling takes less than half the fiber steps of `Stream.runForEachChunk`. */
-export const readBody = <E>(
-  response: HttpClientResponse,
-  consume: (chunks: Chunk.Chunk<Uint8Array>) => Effect.Effect<void, E>,
-): Effect.Effect<void, E | ResponseError> =>
-  Effect.scopedWith(
-    Effect.fnUntraced(function* (scope) {
-      const pull = yield* Channel.toPullIn(Stream.toChannel(response.stream), scope)
-      for (let next = yield* pull; next._tag === "Right"; next = yield* pull) yield* consume(next.right)
-    }),
+/** A short body as JSON, or as text if it isn't. What broke off or ran long is as good as it came. */
+export const readSmallBody = ({ pull }: HttpResponse): Effect.Effect<unknown> =>
+  Effect.map(
+    readUpTo(
+      Effect.orElseSucceed(pull, () => undefined),
+      MIB,
+    ),
+    (bytes) => parseJson(bytes.toString()) ?? bytes.toString(),
   )
 
-/** A short body as JSON, or as text if it isn't. What broke off or ran long is as good as it came. */
-export const readSmallBody = (response: HttpClientResponse): Effect.Effect<unknown> =>
-  Effect.suspend(() => {
-    const chunks: Array<Uint8Array> = []
-    let size = 0
-    const read = Stream.runForEachWhile(response.stream, (chunk) =>
-      Effect.sync(() => {
-        chunks.push(chunk)
-        size += chunk.length
-        return size < MIB
-      }),
-    )
-    return Effect.map(Effect.ignore(read), () => {
-      const text = Buffer.concat(chunks).toString()
-      return parseJson(text) ?? text
-    })
-  })
-
-/** A 2xx response, or the failure that any other outcome stands for. */
-export const send = Effect.fnUntraced(function* (
-  client: HttpClient.HttpClient,
-  { url: first, headers, body, hasAnswered }: HttpRequest,
-): Effect.fn.Return<HttpClientResponse, Failure> {
-  const options = { headers: { "user-agent": `hermes-headless/${VERSION}`, ...headers } }
-  for (let url = first, redirects = 0; ; redirects++) {
-    const request = body
-      ? HttpClientRequest.post(url, { ...options, body: HttpBody.uint8Array(body, "application/json") })
-      : HttpClientRequest.get(url, options)
-    const response = yield* Effect.mapError(client.execute(request), ({ cause }) =>
-      classifyTransport(cause, first, hasAnswered),
-    )
-    const { status } = response
-    if (status < 300) return response
-    const text = yield* readSmallBody(response)
-    if (status >= 400) return yield* classifyError({ status, headers: response.headers, body: text })
-    const location = response.headers.location ?? ""
-    const target: URL = URL.canParse(location, url.href) ? new URL(location, url) : url
-    // The key and the prompt go to the configured origin only.
-    if (target.origin !== first.origin || (status !== 307 && status !== 308) || redirects === MAX_REDIRECTS)
-      return yield* badConfig(
-        `The provider redirects to ${target.origin}${target.pathname}, which is not followed. Check the base URL.`,
-      )
-    url = target
+/** Has `use` read a 2xx response. Any other is the failure that it stands for. */
+export const send = <A, R>(
+  agent: Agent,
+  { url: first, headers: given, body }: HttpRequest,
+  use: (response: HttpResponse) => Effect.Effect<A, Failure | TransportError, R>,
+): Effect.Effect<A, Failure | TransportError, R> => {
+  const headers = {
+    "user-agent": `hermes-headless/${VERSION}`,
+    ...given,
+    ...(body && { "content-type": "application/json", "content-length": String(body.length) }),
   }
-})
+  const sendTo = (url: URL, redirects: number): Effect.Effect<A, Failure | TransportError, R> =>
+    exchange(agent, { url, headers, body }, (response) => {
+      const { status } = response
+      if (status < 300) return use(response)
+      return Effect.flatMap(readSmallBody(response), (text) => {
+        if (status >= 400) return classifyError({ status, headers: response.headers, body: text })
+        const location = response.headers.location ?? ""
+        const target = URL.canParse(location, url.href) ? new URL(location, url) : url
+        // The key and the prompt go to the configured origin only.
+        return target.origin === first.origin && (status === 307 || status === 308) && redirects < MAX_REDIRECTS
+          ? sendTo(target, redirects + 1)
+          : badConfig(
+              `The provider redirects to ${target.origin}${target.pathname}, which is not followed. Check the base URL.`,
+            )
+      })
+    })
+  return sendTo(first, 0)
+}

@@ -9,7 +9,7 @@ import type { Failure } from "../domain/failure.ts"
 import { randomHex } from "../domain/random.ts"
 import { traced } from "../domain/span.ts"
 import type { Host } from "../host/host.ts"
-import { makeHttpClient } from "../host/http-client.ts"
+import { openHttpAgent } from "../host/http-agent.ts"
 import { opensCall } from "./call-markup.ts"
 import type { Dialect } from "./dialects/dialect.ts"
 import { Draft } from "./draft.ts"
@@ -47,7 +47,7 @@ export const openProvider = Effect.fnUntraced(function* (
   masker: Masker,
 ): Effect.fn.Return<Provider, Failure, Host | Scope.Scope> {
   const dialect = yield* Effect.promise(DIALECTS[configured.dialect])
-  const client = yield* makeHttpClient(configured.url, env)
+  const agent = yield* openHttpAgent(configured.url, env)
   const { sessionHeader } = configured.quirks
   const headers = {
     ...dialect.headers(configured),
@@ -56,7 +56,7 @@ export const openProvider = Effect.fnUntraced(function* (
   }
   const endpoint = configured.model
     ? configured
-    : yield* (yield* servedModel).withServedModel(configured, client, headers)
+    : yield* (yield* servedModel).withServedModel(configured, agent, headers)
   const url = withPath(endpoint.url, dialect.path)
   const effort = fitEffort(config.agent?.reasoning_effort, endpoint.efforts)
   const stallMs = 1000 * (config.agent?.stall_timeout_seconds ?? STALL_SECONDS[isLoopback(url) ? "loopback" : "remote"])
@@ -72,8 +72,8 @@ export const openProvider = Effect.fnUntraced(function* (
   ): Effect.fn.Return<Reply, Failure, Events> {
     const draft = new Draft()
     const reader = dialect.reader(draft)
-    const response = send(client, { url, headers, body: bytes, hasAnswered })
-    const text = yield* receive(response, { endpoint, draft, reader, masker, stallMs, onText })
+    const reception = { hasAnswered, endpoint, draft, reader, masker, stallMs, onText }
+    const text = yield* receive((use) => send(agent, { url, headers, body: bytes }, use), reception)
     hasAnswered = true
     draft.failure ??= silentOverflow(draft, endpoint, prompt)
 

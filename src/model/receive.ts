@@ -1,5 +1,3 @@
-import type { HttpClientResponse } from "@effect/platform/HttpClientResponse"
-import * as Chunk from "effect/Chunk"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import type { Endpoint } from "../config/endpoint.ts"
@@ -8,16 +6,23 @@ import type { RunEvent } from "../domain/events.ts"
 import { Events } from "../domain/events.ts"
 import type { Failure } from "../domain/failure.ts"
 import { costOf, promptTokens, totalTokens } from "../domain/usage.ts"
+import type { HttpResponse, TransportError } from "../host/http.ts"
 import { classifyTransport } from "./classify.ts"
 import type { Reader } from "./dialects/dialect.ts"
 import type { Draft } from "./draft.ts"
-import { readBody } from "./http.ts"
 import { makeReplyParser } from "./reply-parser.ts"
 import { watchForRunOn } from "./run-on.ts"
 import { watchForStall } from "./stall.ts"
 import { visibleText } from "./visible-text.ts"
 
+/** Sends the request, and has `use` read the response. */
+export type Send = (
+  use: (response: HttpResponse) => Effect.Effect<void, Failure | TransportError>,
+) => Effect.Effect<void, Failure | TransportError>
+
 export interface Reception {
+  /** Whether this host has answered an earlier request. */
+  readonly hasAnswered: boolean
   readonly endpoint: Endpoint
   readonly draft: Draft
   readonly reader: Reader
@@ -48,8 +53,8 @@ const spending = ({ usage, costUsd, ending, failure, size }: Draft, { prices }: 
 
 /** Reads a response into the draft, and gives its visible text. What it cost is emitted however that ends. */
 export const receive = Effect.fnUntraced(function* (
-  response: Effect.Effect<HttpClientResponse, Failure>,
-  { endpoint, draft, reader, masker, stallMs, onText }: Reception,
+  send: Send,
+  { hasAnswered, endpoint, draft, reader, masker, stallMs, onText }: Reception,
 ): Effect.fn.Return<string, Failure, Events> {
   const events = yield* Events
   const parser = makeReplyParser(draft, reader)
@@ -63,22 +68,21 @@ export const receive = Effect.fnUntraced(function* (
     text += piece
     if (piece) onText(piece)
   }
-  // All the deltas of one read become one event.
-  const consume = Effect.fnUntraced(function* (chunks: Chunk.Chunk<Uint8Array>): Effect.fn.Return<void, Failure> {
-    Chunk.forEach(chunks, parser.feed)
-    show(visible.push(draft.takeText()))
-    if (draft.failure) return yield* draft.failure
-    const calls = draft.ending === undefined && draft.calls.length === 0 ? runOn?.(text) : undefined
-    if (calls !== undefined) draft.stopAt(calls)
-    isHeldUp = true
-    yield* events.delivered
-    isHeldUp = false
+  const read = Effect.fnUntraced(function* ({ pull }: HttpResponse): Effect.fn.Return<void, Failure | TransportError> {
+    // All the deltas of one read become one event.
+    for (let bytes = yield* pull; bytes; bytes = yield* pull) {
+      parser.feed(bytes)
+      show(visible.push(draft.takeText()))
+      if (draft.failure) return yield* draft.failure
+      const calls = draft.ending === undefined && draft.calls.length === 0 ? runOn?.(text) : undefined
+      if (calls !== undefined) draft.stopAt(calls)
+      isHeldUp = true
+      yield* events.delivered
+      isHeldUp = false
+    }
   })
-  const read = response.pipe(
-    Effect.flatMap((opened) => readBody(opened, consume)),
-    Effect.catchTag("ResponseError", ({ cause }) =>
-      draft.isClosed ? Effect.void : Effect.fail(classifyTransport(cause, endpoint.url)),
-    ),
+  const exchanged = Effect.catchTag(send(read), "TransportError", ({ cause }) =>
+    draft.isClosed ? Effect.void : Effect.fail(classifyTransport(cause, endpoint.url, hasAnswered)),
   )
   const settle = (exit: Exit.Exit<void, Failure>): Effect.Effect<void> =>
     Effect.suspend(() => {
@@ -90,6 +94,6 @@ export const receive = Effect.fnUntraced(function* (
       return annotate(endpoint, draft)
     })
   const stall = watchForStall(draft, stallMs, () => isHeldUp)
-  yield* Effect.onExit(Effect.raceFirst(read, stall), settle)
+  yield* Effect.onExit(Effect.raceFirst(exchanged, stall), settle)
   return text
 })

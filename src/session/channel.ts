@@ -1,5 +1,5 @@
+import * as Chunk from "effect/Chunk"
 import * as Effect from "effect/Effect"
-import * as Mailbox from "effect/Mailbox"
 import * as Option from "effect/Option"
 import * as Stream from "effect/Stream"
 import type { RunEvent } from "../domain/events.ts"
@@ -10,36 +10,42 @@ export interface Channel {
   readonly offer: (event: RunEvent) => void
   /** Waits until the reader has dealt with all that was offered, or has left. */
   readonly flushed: Effect.Effect<void>
-  readonly end: Effect.Effect<void>
+  readonly end: () => void
   /** The reader has left: events are dropped from now on. */
   readonly abandon: () => void
 }
 
-export const makeChannel: Effect.Effect<Channel> = Effect.gen(function* () {
-  const mailbox = yield* Mailbox.make<RunEvent>()
-  const idle = yield* Effect.makeLatch(true)
-  let isAbandoned = false
+export const makeChannel = (): Channel => {
+  const [arrived, idle] = [Effect.unsafeMakeLatch(), Effect.unsafeMakeLatch(true)]
+  let unread: Array<RunEvent> = []
+  let [isEnded, isAbandoned] = [false, false]
 
-  // A sink pulls again only when it has written the last chunk, so an empty mailbox here means that all is out.
-  const pull = Effect.suspend(() => {
-    if (Option.getOrElse(mailbox.unsafeSize(), () => 0) === 0) idle.unsafeOpen()
-    return Effect.flatMap(mailbox.takeAll, ([chunk, isDone]) =>
-      isDone && chunk.length === 0 ? Effect.fail(Option.none()) : Effect.succeed(chunk),
-    )
+  // A sink pulls again only when it has written the last chunk, so finding nothing here means that all is out.
+  const pull: Effect.Effect<Chunk.Chunk<RunEvent>, Option.Option<never>> = Effect.suspend(() => {
+    const events = unread
+    unread = []
+    if (events.length > 0) return Effect.succeed(Chunk.unsafeFromArray(events))
+    arrived.unsafeClose()
+    idle.unsafeOpen()
+    return isEnded ? Effect.fail(Option.none()) : arrived.whenOpen(pull)
   })
 
   return {
     events: Stream.repeatEffectChunkOption(pull),
     offer: (event) => {
-      if (isAbandoned) return
+      if (isAbandoned || isEnded) return
+      unread.push(event)
       idle.unsafeClose()
-      mailbox.unsafeOffer(event)
+      arrived.unsafeOpen()
     },
     flushed: idle.await,
-    end: Effect.asVoid(mailbox.end),
+    end: () => {
+      isEnded = true
+      arrived.unsafeOpen()
+    },
     abandon: () => {
       isAbandoned = true
       idle.unsafeOpen()
     },
   }
-})
+}

@@ -38,7 +38,7 @@ export const makeTurn = (work: TurnWork, cancellation: Cancellation = makeCancel
   const start = Effect.gen(function* () {
     if (isStarted) return yield* Effect.dieMessage("A turn's events can be read only once.")
     isStarted = true
-    const channel = yield* makeChannel
+    const channel = makeChannel()
     const publisher = makePublisher(channel, cancellation, yield* Clock.currentTimeMillis)
     tally = publisher.events.tally
     const fiber = yield* Effect.raceFirst(cancellation.awaited, work).pipe(

@@ -89,7 +89,7 @@ export const makePublisher = (channel: Channel, cancellation: Cancellation, star
     store({ _tag: "Ended", result: stored })
     const result = cancellation.reason() === reason ? stored : compose()
     channel.offer({ _tag: "Ended", result })
-    yield* channel.end
+    channel.end()
     return result
   })
 

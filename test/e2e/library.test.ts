@@ -143,9 +143,7 @@ test("a program that embeds runs keeps its globals and its output, and ends by i
   const t = await embed(({ results }) => (results.length ? DONE : shell("sleep 60 &")), {
     config: { toolsets: ["terminal", "nonsense"] },
   })
-  // On Node 24, importing node:http sets a global of Node's own.
   const program = `
-    await import("node:http")
     const state = () => JSON.stringify([Reflect.ownKeys(globalThis).map(String), process.env, process.eventNames().map(String), Error.stackTraceLimit])
     const before = state()
     const { run } = await import(${JSON.stringify(join(HERMES, "../index.js"))})

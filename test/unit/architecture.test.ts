@@ -61,7 +61,7 @@ test("below the front ends, the Host is handed in", () => {
   const readers = filesWith(/^(?!\s*(\/\/|\/?\*)).*(process\.(env|cwd)\b|\b(homedir|tmpdir)\()/m)
   // Node reads its extra certificates as it boots, so the client must know which those were.
   expect(readers.filter((name) => !/^(launcher|main|cli|acp|library|kanban|sinks\/stdio)\b/.test(name))).toEqual([
-    "host/http-client.ts",
+    "host/http-agent.ts",
   ])
 })
 

@@ -12,7 +12,7 @@ import type { SystemError } from "../../domain/errors.ts"
 import { systemError } from "../../domain/errors.ts"
 import { VERSION } from "../../domain/version.ts"
 import type { Host } from "../../host/host.ts"
-import { openHttpAgent } from "../../host/http-client.ts"
+import { openHttpAgent } from "../../host/http-agent.ts"
 
 const WITHOUT_BODY = [202, 204, 205, 304]
 
