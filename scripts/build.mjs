@@ -72,7 +72,12 @@ const { output: chunks } = await bundle("src/main.ts", {
   entryFileNames: names,
   chunkFileNames: names,
 })
-fs.writeFileSync("dist/THIRD-PARTY-NOTICES.txt", [...notices(chunks), CATALOGUE_NOTICE].join(`\n${"-".repeat(80)}\n`))
+const { output: worker } = await bundle("src/tools/web/markdown-worker.ts", {
+  format: "cjs",
+  file: "dist/markdown-worker.cjs",
+})
+const licences = [...notices([...chunks, ...worker]), CATALOGUE_NOTICE]
+fs.writeFileSync("dist/THIRD-PARTY-NOTICES.txt", licences.join(`\n${"-".repeat(80)}\n`))
 
 const MAIN_CHUNK = JSON.stringify(chunks.find((chunk) => chunk.isEntry).fileName)
 await bundle(

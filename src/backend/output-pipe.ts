@@ -19,7 +19,8 @@ export type Watch = (fd: number, onData: (size: number) => void, onEnd: () => vo
 const buffer = Buffer.allocUnsafeSlow(64 * 1024)
 /** The most that a pipe holds, so that draining ends even while a background child keeps writing. */
 const MAX_READS = 16
-const FIRST_LOOK_MS = 50
+/** Most commands are over by then, and are read at their exit, which is cheaper than to watch them. */
+const FIRST_LOOK_MS = 10
 const MAX_LOOK_MS = 1000
 
 const watchWithEventLoop: Watch = (fd, onData, onEnd) => {
@@ -56,6 +57,7 @@ export const openOutputPipe = (
     throw error
   }
   let isOpen = true
+  let stopWatching: (() => void) | undefined
 
   const handOver = (size: number): void => onOutput(buffer.subarray(0, size))
   const stopWriting = (): void => {
@@ -63,10 +65,12 @@ export const openOutputPipe = (
     writer = undefined
   }
   const close = (): void => {
+    if (!isOpen) return
     isOpen = false
     clearTimeout(timer)
     stopWriting()
-    stopWatching()
+    if (stopWatching) stopWatching()
+    else fs.closeSync(fd)
   }
   /** Whether there was anything to read. */
   const readDry = (): boolean => {
@@ -86,10 +90,11 @@ export const openOutputPipe = (
   // been read. So we also look unasked: at once while that finds something, and ever more rarely while it doesn't.
   const look = (waited: number): void => {
     const next = readDry() ? 1 : Math.min(2 * waited, MAX_LOOK_MS)
-    if (isOpen) timer = setTimeout(look, next, next)
+    if (!isOpen) return
+    timer = setTimeout(look, next, next)
+    stopWatching ??= watch(fd, handOver, close)
   }
   let timer = setTimeout(look, FIRST_LOOK_MS, FIRST_LOOK_MS)
-  const stopWatching = watch(fd, handOver, close)
 
   const drain = (): boolean => {
     stopWriting()

@@ -80,8 +80,10 @@ const originOf = (url: string | undefined): string | undefined =>
   url !== undefined && URL.canParse(url) ? new URL(url).origin : undefined
 
 /** The hosted vendor that owns this URL. */
-const vendorAt = (url: string | undefined): Preset | undefined =>
-  PRESETS.find((preset) => !preset.isLocal && preset.url && originOf(preset.url) === originOf(url))
+const vendorAt = (url: string | undefined): Preset | undefined => {
+  const origin = originOf(url)
+  return PRESETS.find((preset) => !preset.isLocal && origin && `${preset.url}/`.startsWith(`${origin}/`))
+}
 
 /** A `custom` entry at a vendor's URL speaks as that vendor does, but gets neither its key nor its default model. */
 const customAt = (url: string | undefined): Preset => {

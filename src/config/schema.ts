@@ -182,3 +182,5 @@ export const Config = section(() => ({
   kanban: section(() => ({ failure_limit: Count, patience_seconds: Positive })),
 }))
 export type Config = typeof Config.Type
+
+export const isSandboxed = ({ sandbox }: Config): boolean => (sandbox?.mode ?? "off") !== "off"

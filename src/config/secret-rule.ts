@@ -116,7 +116,7 @@ const headerValues = (list: string): Array<string> =>
 
 /** Every secret has one of these in its name or its value. Most variables have none, and so cost a run little. */
 const ANY_SIGN =
-  /pass|(?<!^|^old)pw|psw|key|token|secret|cred|pat(?!h)|jwt|auth|cookie|salt|headers|b(earer|asic)|:\/\/|gh[pousr]_|xox|sk[-_]|pypi-|sig|^pwd=[^/]|hooks/i
+  /pass|(?<!^|^old)pw|psw|key|token|secret|cred|pat(?!h)|jwt|auth|cookie|salt|headers|b(earer|asic)|@|gh[pousr]_|xox|sk[-_]|pypi-|sig|^pwd=[^/]|hooks/i
 
 /** The secrets in a named value: all of it, the password in its URL, the token in its header, or nothing. */
 export const secretsIn = (givenName: string, givenValue: string): Array<string> => {
@@ -124,12 +124,13 @@ export const secretsIn = (givenName: string, givenValue: string): Array<string> 
   const [name, value] = [inCapitals(givenName), givenValue.trim()]
   // Compiling the patterns is most of the cost, and a bare key can hold nothing but a token.
   const patterns = /[^\w.-]/.test(value) ? [...EMBEDDED, SELF_DESCRIBING] : [SELF_DESCRIBING]
+  const isSecret = isNamedSecret(name, value)
   const parts = [
     ...patterns.flatMap(([pattern, secretsOf]) => Array.from(value.matchAll(pattern), secretsOf).flat()),
     ...(/_HEADERS$/.test(name) && value.includes("=") ? headerValues(value) : []),
-    ...(isNamedSecret(name, value) && /(KEY|TOKEN)S$/.test(name) ? value.split(/[\s,;]+/).filter(looksRandom) : []),
+    ...(isSecret && /(KEY|TOKEN)S$/.test(name) ? value.split(/[\s,;]+/).filter(looksRandom) : []),
   ]
-  const found = [...(isNamedSecret(name, value) ? [value] : []), ...parts, ...parts.map(percentDecoded)]
+  const found = [...(isSecret ? [value] : []), ...parts, ...parts.map(percentDecoded)]
   return [...new Set(found)].filter((secret) => secret.length >= SHORTEST.sure)
 }
 

@@ -14,6 +14,9 @@ export const TAG_START = TAG_STARTS.join("|")
 export const JSON_START =
   '(?:\\[\\s{0,20})?\\{\\s{0,20}"(?:name|tool|tool_calls?|function|type|id|arguments|parameters)"'
 
+const OPENS_TAG = new RegExp(TAG_START)
+const OPENS_JSON = new RegExp(JSON_START)
+
 /** A quick test that no call fails, though some prose passes it too. */
 export const opensCall = (text: string): boolean =>
-  new RegExp(TAG_START).test(text) || (new RegExp(JSON_START).test(text) && /"(arg|param|input")/.test(text))
+  /[<[{=]/.test(text) && (OPENS_TAG.test(text) || (OPENS_JSON.test(text) && /"(arg|param|input")/.test(text)))

@@ -1,7 +1,7 @@
 import type { Endpoint } from "../config/endpoint.ts"
 import { windowOf } from "../config/endpoint.ts"
 import { Partial } from "../domain/failure.ts"
-import { estimateFixedTokens, estimateTokens } from "../domain/message.ts"
+import { estimateFixedTokens, estimateTokens } from "../domain/tokens.ts"
 import { promptTokens, totalTokens } from "../domain/usage.ts"
 import type { Draft } from "./draft.ts"
 import type { Prompt } from "./model.ts"

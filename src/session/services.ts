@@ -5,6 +5,7 @@ import * as Option from "effect/Option"
 import { Backend } from "../backend/backend.ts"
 import { openBackend } from "../backend/open-backend.ts"
 import { Masker } from "../config/mask.ts"
+import { isSandboxed } from "../config/schema.ts"
 import { maskerOf } from "../config/secrets.ts"
 import { loadSettings, Settings } from "../config/settings.ts"
 import type { Events } from "../domain/events.ts"
@@ -64,8 +65,7 @@ export const openSessionHooks = Effect.gen(function* () {
 
 export const openSessionBackend = Effect.gen(function* () {
   const [{ config }, { cwd, env }, session, skills] = yield* services(Settings, Workspace, StoredSession, SkillChoice)
-  const isConfined = (config.sandbox?.mode ?? "off") !== "off"
-  const ripgrep = isConfined ? yield* Effect.option(ripgrepPath) : Option.none()
+  const ripgrep = isSandboxed(config) ? yield* Effect.option(ripgrepPath) : Option.none()
   const readable = [session.recordFolder, ...skills.all.roots, ...Option.toArray(ripgrep)]
   const runsCommands =
     chooseToolsets((yield* SessionOptions).toolsets, config).has("terminal") || Boolean(config.agent?.verify?.length)

@@ -12,6 +12,7 @@ import { services } from "../domain/services.ts"
 import { listFolder, makePrivateFolder, realPath } from "../host/files.ts"
 import type { Home } from "../host/home.ts"
 import { makeOwner } from "../host/owner.ts"
+import { isFolder } from "../host/stats.ts"
 import { SessionOptions } from "./options.ts"
 import type { StartEntry } from "./record/format.ts"
 import { newSessionId, sessionFolder } from "./record/layout.ts"
@@ -86,8 +87,7 @@ export const storedSessionOf = (home: Home, owner: string, { runs, ...past }: Pa
 export const openStoredSession = Effect.gen(function* () {
   const [options, { home, host, config }] = yield* services(SessionOptions, Settings)
   const folder = options.folder ?? realPath(host.cwd)
-  if (!fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory())
-    return yield* badConfig(`There is no folder ${folder}.`)
+  if (!isFolder(folder)) return yield* badConfig(`There is no folder ${folder}.`)
   const owner = yield* Effect.mapError(makeOwner(home), ({ message }) => storageFailure(message))
   const resumed =
     (options.resume ?? options.requeued) === undefined

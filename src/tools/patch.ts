@@ -32,18 +32,20 @@ const whyNot = (result: Exclude<Replacement, { _tag: "Replaced" }>, path: string
   }
 }
 
+const Input = Schema.Struct({
+  path: Schema.String,
+  old_string: Schema.String,
+  new_string: Schema.String,
+  replace_all: Schema.optional(Schema.Boolean),
+})
+
 export const patch = ({ resolve, files, masker }: ToolContext): Tool =>
   defineTool({
     name: "patch",
     description:
       "Replace old_string with new_string in a file. Copy old_string exactly, without line numbers, and long enough " +
       "to occur once, unless replace_all is set.",
-    input: Schema.Struct({
-      path: Schema.String,
-      old_string: Schema.String,
-      new_string: Schema.String,
-      replace_all: Schema.optional(Schema.Boolean),
-    }),
+    input: Input,
     aliases: { path: PATH_ALIASES, old_string: ["old_str", "old_text"], new_string: ["new_str", "new_text"] },
     // Upstream's other mode takes a whole patch.
     translate: ({ mode = "replace", ...rest }) =>

@@ -41,16 +41,18 @@ const withLimit = ({ end_line, ...rest }: Arguments): Either.Either<Arguments, s
   return (rest.limit ?? limit) === limit ? Either.right({ ...rest, limit }) : Either.left("end_line and limit differ")
 }
 
+const Input = Schema.Struct({
+  path: Schema.String,
+  offset: Schema.optional(described(Schema.Number, "First line, from 1")),
+  limit: Schema.optional(described(Schema.Number, `Lines, at most ${MAX_LINES}`)),
+})
+
 export const readFile = ({ resolve, files, masker }: ToolContext, canSee: () => boolean): Tool =>
   defineTool({
     name: "read_file",
     description: `Read a text file (each line as NUMBER|text)${canSee() ? ", see an image," : ""} or list a folder.`,
     isReadOnly: true,
-    input: Schema.Struct({
-      path: Schema.String,
-      offset: Schema.optional(described(Schema.Number, "First line, from 1")),
-      limit: Schema.optional(described(Schema.Number, `Lines, at most ${MAX_LINES}`)),
-    }),
+    input: Input,
     aliases: { path: PATH_ALIASES, offset: ["start_line", "line_start"], limit: ["max_lines"], end_line: ["line_end"] },
     translate: withLimit,
     action: ({ path }) => ({ _tag: "Read", path: resolve(path) }),

@@ -30,24 +30,26 @@ const fromGrep = ({ "-n": _, "-A": after, "-B": before, ...rest }: Arguments): A
   }
 }
 
+const Input = Schema.Struct({
+  pattern: described(Schema.String, "A regex, or a glob such as *.ts if target is files"),
+  target: Schema.optional(Schema.Literal("content", "files")),
+  path: Schema.optional(described(Schema.String, "Folder or file to search")),
+  file_glob: Schema.optional(described(Schema.String, "As in ripgrep: *.{js,ts}, src/**, !*.md")),
+  output_mode: Schema.optional(Schema.Literal("content", "files_only", "count")),
+  context: Schema.optional(described(Schema.Number, "Lines around each match")),
+  ignore_case: Schema.optional(Schema.Boolean),
+  literal: Schema.optional(Schema.Boolean),
+  limit: Schema.optional(described(Schema.Number, `Default ${DEFAULT_LIMIT}`)),
+  offset: Schema.optional(described(Schema.Number, "Results to skip")),
+})
+
 /** `isOffLimits` keeps credential files out of a search of the folder above them. */
 export const searchFiles = (context: ToolContext, isOffLimits: (path: string) => boolean): Tool =>
   defineTool({
     name: "search_files",
     description: "Search file contents by regex, or find files by name. Skips what git ignores.",
     isReadOnly: true,
-    input: Schema.Struct({
-      pattern: described(Schema.String, "A regex, or a glob such as *.ts if target is files"),
-      target: Schema.optional(Schema.Literal("content", "files")),
-      path: Schema.optional(described(Schema.String, "Folder or file to search")),
-      file_glob: Schema.optional(described(Schema.String, "As in ripgrep: *.{js,ts}, src/**, !*.md")),
-      output_mode: Schema.optional(Schema.Literal("content", "files_only", "count")),
-      context: Schema.optional(described(Schema.Number, "Lines around each match")),
-      ignore_case: Schema.optional(Schema.Boolean),
-      literal: Schema.optional(Schema.Boolean),
-      limit: Schema.optional(described(Schema.Number, `Default ${DEFAULT_LIMIT}`)),
-      offset: Schema.optional(described(Schema.Number, "Results to skip")),
-    }),
+    input: Input,
     aliases: {
       pattern: ["query", "regex"],
       path: [...PATH_ALIASES, "directory", "dir", "dir_path"],

@@ -107,17 +107,19 @@ const withTimeoutInSeconds = ({ timeout_ms, ...rest }: Arguments): Either.Either
     : Either.right({ ...rest, timeout: ms / 1000 })
 }
 
+const Input = Schema.Struct({
+  command: Schema.String,
+  timeout: Schema.optional(described(Schema.Number, "Seconds")),
+  workdir: Schema.optional(Schema.String),
+  background: Schema.optional(described(Schema.Boolean, "Return at once, with a process id and a log's path")),
+})
+
 export const terminal = (context: ToolContext, options: TerminalOptions): Tool => {
   const { defaultSeconds = DEFAULT_TIMEOUT_SECONDS } = options
   return defineTool({
     name: "terminal",
-    description: "Run a bash command and get its output. Each call is a new shell, with no stdin.",
-    input: Schema.Struct({
-      command: Schema.String,
-      timeout: Schema.optional(described(Schema.Number, `Seconds, default ${defaultSeconds}`)),
-      workdir: Schema.optional(Schema.String),
-      background: Schema.optional(described(Schema.Boolean, "Return at once, with a process id and a log's path")),
-    }),
+    description: `Run a bash command and get its output. Each call is a new shell, with no stdin, and ${defaultSeconds} s by default.`,
+    input: Input,
     aliases: {
       command: ["cmd"],
       timeout: ["timeout_seconds"],

@@ -94,17 +94,19 @@ const problemsIn = (error: ParseResult.ParseError): string => {
   return Array.from(firstForEach, ([path, message]) => `${path}: ${message.slice(0, 200)}`).join("; ")
 }
 
+/** Each session defines its tools anew, from the same Schemas. */
+const jsonSchemas = new WeakMap<object, JSONSchema.JsonSchema7>()
+
 /** One Schema gives a tool its decoder, its JSON Schema and the type of its input. */
 export const defineTool = <Fields extends Schema.Struct.Fields>(definition: Definition<Fields>): Tool => {
   const { name, description, isReadOnly = false, isParentOnly = false } = definition
   const { aliases = {}, translate = Either.right, action, run } = definition
-  const json = JSONSchema.fromAST(definition.input.ast, { definitions: {} })
+  const { ast } = definition.input
+  const json = jsonSchemas.get(ast) ?? JSONSchema.fromAST(ast, { definitions: {} })
+  jsonSchemas.set(ast, json)
   const { properties = {}, required = [] } = "properties" in json ? json : {}
   const names = Object.keys(properties)
-  const decode = Schema.decodeUnknownEither(Schema.typeSchema(definition.input), {
-    errors: "all",
-    onExcessProperty: "error",
-  })
+  const decode = Schema.decodeUnknownEither(definition.input, { errors: "all", onExcessProperty: "error" })
   return {
     name,
     description,

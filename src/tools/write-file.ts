@@ -36,11 +36,13 @@ const withJsonAsText = (given: Arguments): Arguments =>
     ? { ...given, content: `${JSON.stringify(given.content, null, 2)}\n` }
     : given
 
+const Input = Schema.Struct({ path: Schema.String, content: Schema.String })
+
 export const writeFile = ({ resolve, files, masker }: ToolContext): Tool =>
   defineTool({
     name: "write_file",
     description: "Create a file, or replace all of it. Makes folders. To change a part, use patch.",
-    input: Schema.Struct({ path: Schema.String, content: Schema.String }),
+    input: Input,
     aliases: { path: PATH_ALIASES, content: ["contents", "file_text", "text"] },
     translate: (given) => Either.right(withJsonAsText(given)),
     action: ({ path }) => ({ _tag: "Write", path: resolve(path) }),

@@ -4,6 +4,7 @@ import * as Effect from "effect/Effect"
 import { systemError, trying } from "../../domain/errors.ts"
 import { matchesGlob } from "../../domain/glob.ts"
 import { findGitRoot, isWithin, realPath } from "../../host/files.ts"
+import { statsAt } from "../../host/stats.ts"
 import { type GitEffect, splitNul } from "../git.ts"
 import type { Changes } from "./changes.ts"
 import { type Stash, type StatusLine, stashesIn } from "./shadow.ts"
@@ -52,10 +53,7 @@ const matcherOf = (paths: ReadonlyArray<string> | undefined): ((path: string) =>
 }
 
 /** Where a file system keeps no birth time, everything counts as old. */
-const isBornSince = (path: string, time: number): boolean => {
-  const stats = fs.lstatSync(path, { throwIfNoEntry: false })
-  return stats !== undefined && stats.birthtimeMs > time
-}
+const isBornSince = (path: string, time: number): boolean => (statsAt(path)?.birthtimeMs ?? 0) > time
 
 const pathOf = ({ shadow }: Look, { name }: Pick<StatusLine, "name">): string => join(shadow.root, name, ".")
 

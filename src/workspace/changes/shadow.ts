@@ -2,8 +2,9 @@ import * as fs from "node:fs"
 import { dirname, join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import { systemError, trying } from "../../domain/errors.ts"
-import { ifPresent, listFolder, makePrivateFolder } from "../../host/files.ts"
+import { listFolder, makePrivateFolder } from "../../host/files.ts"
 import type { Env } from "../../host/host.ts"
+import { isFile } from "../../host/stats.ts"
 import { type Git, type GitEffect, gitIn, splitNul } from "../git.ts"
 import { signatureAt } from "./signature.ts"
 
@@ -75,8 +76,6 @@ const configText = (config: ReadonlyArray<string>, folder: string): string => {
   const usesLfs = config.some((setting) => setting.startsWith("filter.lfs."))
   return settings.join("") + (usesLfs ? '[filter "lfs"]\nprocess = git-lfs filter-process\n' : "")
 }
-
-const isFile = (path: string): boolean => ifPresent(() => fs.statSync(path))?.isFile() === true
 
 /** The newest first. */
 export const stashesIn = (log: string): Array<Stash> =>

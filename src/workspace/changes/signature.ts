@@ -1,17 +1,15 @@
-import * as fs from "node:fs"
+import type * as fs from "node:fs"
+import * as Either from "effect/Either"
+import { statsAt } from "../../host/stats.ts"
 
 export const GONE = "gone"
 
-export const statsAt = (path: string): fs.Stats | undefined => {
-  try {
-    return fs.lstatSync(path)
-  } catch {
-    return undefined
-  }
-}
+/** What lies in a folder that we may not enter is as good as gone. */
+export const visibleStats = (path: string): fs.Stats | undefined =>
+  Either.getOrUndefined(Either.try(() => statsAt(path)))
 
 /** Changes when the file is written. */
 export const signatureOf = (stats: fs.Stats | undefined): string =>
   stats === undefined ? GONE : stats.isDirectory() ? "folder" : `${stats.mode} ${stats.size} ${stats.mtimeMs}`
 
-export const signatureAt = (path: string): string => signatureOf(statsAt(path))
+export const signatureAt = (path: string): string => signatureOf(visibleStats(path))

@@ -5,7 +5,7 @@ import { systemError, trying } from "../../domain/errors.ts"
 import { MIB } from "../../domain/limits.ts"
 import type { GitEffect } from "../git.ts"
 import { type Shadow, type StatusLine, updateIndex } from "./shadow.ts"
-import { GONE, signatureAt, signatureOf, statsAt } from "./signature.ts"
+import { GONE, signatureAt, signatureOf, visibleStats } from "./signature.ts"
 
 /** What is known of a file that differs from HEAD. */
 export interface Mark {
@@ -71,7 +71,7 @@ const sortOut = (
   for (const { name, code, isGuarded } of ranked.sort((a, b) => a.rank - b.rank)) {
     const [path, known] = [join(root, name), earlier.get(name)]
     if (rules.isLeftOut(name) || (known && code[1] === ".")) continue
-    const stats = code[1] === "D" ? undefined : statsAt(path)
+    const stats = code[1] === "D" ? undefined : visibleStats(path)
     const isTracked = known?.isTracked ?? code !== "??"
     // A name that is not UTF-8 can't be handed back to git.
     const signature = !stats && name.includes("\ufffd") ? code : signatureOf(stats)
