@@ -29,6 +29,18 @@ test.each(SECRET_NAMES.trim().split(/\s+/))("%s names a secret", (name) =>
 test.each(
   assignments(`
     DB_PASSWORD=hunter2
+    DB_PASSWORD=hunt3r
+    DB_PASSWORD=Zq7~/Lm9
+    DB_PASSWORD=Zq7/abc
+    DB_PASSWORD=/k/7Zq2Lm9
+    DB_PASSWORD=/abc7Zq2Lm9
+    DB_PASSWORD=Zq7!a.json
+    DB_PASSWORD=a.key7Zq2
+    DB_PASSWORD=secret7Zq
+    DB_PASSWORD=#%&!?*@
+    SECRET_USER_SEED=${RANDOM}
+    BOT=xoxb-4f9a27c1d03b58e6a7c2
+    BOT=sk-ant-4f9a27c1d03b58e6a7c2
     POSTGRES_PASSWORD=mysecretpassword
     KEYSTORE_PASSWORD=20270104
     ADMIN_PASSWORD=Summer2027!
@@ -62,8 +74,25 @@ test.each(
     GIT_CONFIG_VALUE_0=AUTHORIZATION: basic ${BASIC}
     VCAP_SERVICES={"db":[{"credentials":{"password": "${RANDOM}"}}]}
     DB=Server=db;Pwd=${RANDOM}
+    BLOB_URL=https://store.example/a?X-Amz-Signature=${RANDOM}
+    OTEL_EXPORTER_OTLP_HEADERS=a=b, x-team = ${RANDOM}
     API_KEYS=${RANDOM},another0key1of2ours3`),
 )("%s holds a secret", (name, value) => expect(secretsIn(name, value)).toContain(RANDOM))
+
+const PRIVATE_KEY = `-----BEGIN RSA PRIVATE KEY-----\n${RANDOM}\n-----END RSA PRIVATE KEY-----`
+
+test.each([
+  ["DEPLOY", `id: 7\n${PRIVATE_KEY}\n`, [PRIVATE_KEY]],
+  ["TOKEN", ` ${RANDOM}\n`, [RANDOM]],
+  ["DB", "postgres://app:100%sure@db", ["100%sure"]],
+  ["DB", "Server=db;Pwd=hunt3r", ["hunt3r"]],
+  ["REMOTE", `https://${RANDOM}:x-oauth-basic@git.example`, [RANDOM]],
+  ["OTLP_HEADERS", `team=${RANDOM},set=payments-service,v=2027.1`, [RANDOM]],
+  ["API_KEYS", `${RANDOM},staging`, [`${RANDOM},staging`, RANDOM]],
+  ["HEADER", `Basic ${btoa("me:hunter2x")}`, [btoa("me:hunter2x"), "hunter2x"]],
+  ["HEADER", `Basic ${btoa("robot:guest")}`, [btoa("robot:guest")]],
+  ["HEADER", `Basic ${btoa("a:hunter22")}`, [btoa("a:hunter22"), "hunter22"]],
+])("the secrets of %s=%j are %j", (name, value, secrets) => expect(secretsIn(name, value)).toEqual(secrets))
 
 test("only the password of a URL is a secret, as written and as decoded", () =>
   expect(secretsIn("DATABASE_URL", "postgres://app:p%40ss-2027@db/app")).toEqual(["p%40ss-2027", "p@ss-2027"]))
@@ -82,6 +111,15 @@ test.each(
     AWS_WEB_IDENTITY_TOKEN_FILE=/var/run/secrets/eks.amazonaws.com/serviceaccount/token
     POSTGRES_PASSWORD_FILE=db_password_2027
     SSH_KEY=~/.ssh/id_ed25519
+    PRIVATE_KEY=./keys/deploy_2027
+    PRIVATE_KEY=/run/secrets/deploy_2027
+    CREDENTIALS=deploy-2027.yml
+    MAX_TOKEN=128000
+    API_KEY=$OPENAI_API_KEY
+    API_KEY=xxxxxxxxxxxxxxxx
+    API_KEY=PLACEHOLDER
+    TOKEN=http://localhost:8080/token
+    SECRET_MODE=strict-v2
     TLS_KEY=/etc/ssl/private/site.key
     PASSWORD_STORE_DIR=/home/me/.password-store
     SONAR_PROJECT_KEY=payments-service
