@@ -44,11 +44,11 @@ export const step = (size = 10, more = {}) => ({
 
 /**
  * A turn whose model plays `steps` and `summaries`, the last of each again and again. A reply may have `text`, `calls`,
- * `usage`, `cost`, `isCut`, `takes` (a duration) and `failure`.
+ * `usage`, `cost`, `isCut`, `takes` (a duration), `failure`, and `after` (the events of attempts that failed before it).
  */
 export const fakeTurn = (steps, options = {}) => {
   const { summaries = [{ text: "The notes." }], window = 1e6, limits = {}, events = fakeEvents(), ...plan } = options
-  const { history = new History() } = plan
+  const { history = new History(), tools = TOOLS, isRepetitive = false } = plan
   const [scripts, prompts, ran] = [{ step: steps, summary: summaries }, { step: [], summary: [] }, []]
 
   const complete = Effect.fnUntraced(function* (prompt) {
@@ -58,6 +58,7 @@ export const fakeTurn = (steps, options = {}) => {
     const { text = "", calls = [], cost, isCut = false, takes, failure, ...given } = script[number - 1] ?? script.at(-1)
     const usage = { ...noUsage, ...given.usage }
     if (takes) yield* Effect.sleep(takes)
+    for (const event of given.after ?? []) emit(event)
     if (text && prompt.purpose === "step") emit({ _tag: "Text", text })
     if (failure) return yield* failure
     emit({ _tag: "Spent", usage, costUsd: cost })
@@ -67,7 +68,8 @@ export const fakeTurn = (steps, options = {}) => {
   const runAll = (calls) =>
     Effect.map(Events, ({ emit }) =>
       calls.map((call) => {
-        const output = `output ${ran.push(call)} `.padEnd(JSON.parse(call.arguments).size ?? 0, "x")
+        const number = ran.push(call)
+        const output = `output ${isRepetitive ? 0 : number} `.padEnd(JSON.parse(call.arguments).size ?? 0, "x")
         const result = { call, output, isError: false, durationMs: 0 }
         emit({ _tag: "ToolFinished", ...result })
         return result
@@ -76,7 +78,7 @@ export const fakeTurn = (steps, options = {}) => {
 
   const services = Context.make(Events, events).pipe(
     Context.add(Model, { complete, contextLength: () => window, canSee: () => true }),
-    Context.add(Toolbox, { specs: TOOLS, runAll }),
+    Context.add(Toolbox, { specs: tools, runAll }),
   )
   const opening = { role: "user", kind: "task", content: "The task." }
   const budgets = budgetsOf({ agent: limits }, 0)

@@ -84,7 +84,10 @@ const PLACES_OF_A_MODEL = {
 
 describe.each(Object.entries(PLACES_OF_A_MODEL))("under %s", (key, place) => {
   test.each([{ api_key: RANDOM }, { key_env: "PLAIN" }])("the key of %j is masked, and kept from commands", (entry) => {
-    const settings = settingsOf({ env: { PLAIN: RANDOM, COPY: `a ${RANDOM}`, OTHER: "x" }, config: { [key]: place(entry) } })
+    const settings = settingsOf({
+      env: { PLAIN: RANDOM, COPY: `a ${RANDOM}`, OTHER: "x" },
+      config: { [key]: place(entry) },
+    })
     expect(maskerOf(settings).text(RANDOM)).toBe(`[masked:${entry.key_env ?? "api_key"}]`)
     expect(Object.keys(childEnvironment(settings))).toEqual(["HOME", "OTHER"])
   })

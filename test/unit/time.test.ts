@@ -115,6 +115,19 @@ it.effect("the time budget counts from the run's start", () =>
   }),
 )
 
+it.effect("calls that differ only in where their output is stored are the same", () =>
+  Effect.gen(function* () {
+    const repeat = (resultsOf) => {
+      const check = makeLoopDetector()
+      return Effect.isFailure(Effect.forEach([...Array(10).keys()], (number) => check(resultsOf(number))))
+    }
+    const result = (more) => ({ call: { name: "t", arguments: "" }, output: "", durationMs: 0, ...more })
+    expect(yield* repeat((number) => [result({ output: `see /${number}`, outputFile: `/${number}` })])).toBe(true)
+    expect(yield* repeat((number) => [result({ call: { name: "t", arguments: `[${number}]` } })])).toBe(false)
+    expect(yield* repeat(() => [result(), result({ durationMs: 1000 })])).toBe(false)
+  }),
+)
+
 it.effect("the same slow call is polling, and the same quick one a loop", () =>
   Effect.gen(function* () {
     const repeat = (durationMs) => {

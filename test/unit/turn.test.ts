@@ -1,6 +1,7 @@
-import { describe, expect, it } from "@effect/vitest"
+import { describe, expect, it, test } from "@effect/vitest"
 import { Effect, Either, Fiber, TestClock } from "effect"
 import { RateLimited } from "../../src/domain/failure.ts"
+import { budgetsOf } from "../../src/turn/budgets.ts"
 import { schemaGate } from "../../src/turn/gates/schema.ts"
 import { fakeEvents, fakeTurn, partial, step } from "../support/fakes.ts"
 
@@ -25,12 +26,57 @@ describe("calls", () => {
   after(
     "broken markup goes back twice, and then ends the turn",
     () => fakeTurn([BROKEN]),
-    ({ ending, prompts, ran }) => {
+    ({ ending, prompts, ran, notes }) => {
       expect(ending).toBe("malformed_call")
+      expect(notes).toEqual(Array(2).fill(expect.stringContaining("it did not run")))
       expect(prompts).toHaveLength(3)
       expect(ran).toEqual([])
     },
   )
+
+  after(
+    "a reply that is cut inside a call runs none of its calls, and is no answer",
+    () => fakeTurn([step(10, { isCut: true }), { text: `<tool_call>${CALL}</tool_call>`, isCut: true }]),
+    ({ ending, ran, notes, events }) => {
+      expect(ending).toBe("output_limit")
+      expect(ran).toEqual([])
+      expect(notes).toEqual(Array(2).fill(expect.stringContaining("smaller pieces")))
+      expect(events.of("Replied")[1]).toMatchObject({ finished: false, message: { calls: [] } })
+    },
+  )
+
+  after(
+    "markup beside a real call doesn't run",
+    () => fakeTurn([step(10, { text: `<tool_call>${CALL}</tool_call>` }), DONE]),
+    ({ ran }) => expect(ran).toMatchObject([{ arguments: '{"size":10}' }]),
+  )
+
+  after(
+    "markup is the answer of a turn that has no tools",
+    () => fakeTurn([BROKEN], { tools: [] }),
+    ({ answer }) => expect(answer.text).toBe(BROKEN.text),
+  )
+
+  after(
+    "a call written as text is not taken for an answer because a check would pass",
+    () =>
+      fakeTurn([{ text: CALL }, DONE], {
+        gates: [{ reason: "verify", check: (answer) => Effect.succeed(Either.right(answer)) }],
+      }),
+    ({ answer }) => expect(answer.text).toBe("Done."),
+  )
+
+  for (const length of [1, 2, 3])
+    after(
+      `a cycle of ${length} is warned of in its fourth round, and stopped in its tenth`,
+      () => fakeTurn([...Array.from({ length: 40 }, (_, at) => step(at % length)), DONE], { isRepetitive: true }),
+      ({ ending, prompts, notes }) => {
+        expect(ending).toBe("loop")
+        expect(prompts).toHaveLength(10 * length)
+        expect(notes).toEqual([expect.stringContaining("repeating")])
+        expect(prompts[4 * length].messages.at(-1).content).toBe(notes[0])
+      },
+    )
 
   after(
     "a good call restores the second chances",
@@ -126,7 +172,31 @@ describe("budgets", () => {
       },
     )
 
-  it.effect("nor once the time is", () =>
+  for (const [title, each, limit, warnedAt] of [
+    ["at four fifths of a budget", 10, 200, 16],
+    ["sooner, if one more step like the others would spend it", 30, 90, 2],
+  ])
+    after(
+      `the one warning comes ${title}`,
+      () => fakeTurn([step(10, { usage: { input: each } })], { limits: { token_budget: limit } }),
+      ({ prompts, notes }) => {
+        expect(notes).toEqual([expect.stringContaining(`${limit} tokens`)])
+        expect(prompts[warnedAt].messages.at(-1).content).toBe(notes[0])
+      },
+    )
+
+  it.effect("a late start spends none of the time", () =>
+    Effect.gen(function* () {
+      yield* TestClock.adjust("1 hour")
+      const budgets = budgetsOf({ agent: { run_budget_seconds: 10 } }, 3_600_000)
+      expect((yield* fakeTurn([DONE], { budgets })).ending).toBe("done")
+    }),
+  )
+
+  test("with no config only the turns are limited", () =>
+    expect(budgetsOf({}, 0).limits).toEqual({ turns: 500, time: Infinity, tokens: Infinity, cost: Infinity }))
+
+  it.effect("no call is made once the time is spent", () =>
     Effect.gen(function* () {
       const running = yield* Effect.fork(
         fakeTurn([step(10, { takes: "4 seconds" })], { limits: { run_budget_seconds: 10 } }),
@@ -174,6 +244,52 @@ describe("compaction", () => {
   )
 
   after(
+    "keeps as many whole steps as fit in a quarter of the window, and has only the rest summed up",
+    () => fakeTurn([step(19_000), step(2000), step(2000), step(2000), DONE], { window: 10_000 }),
+    ({ events, summaryPrompts: [{ messages, tools }] }) => {
+      expect(events.of("Compacted")).toMatchObject([{ kept: 6 }])
+      expect(messages[0].content.match(/output \d/g)).toEqual(["output 1"])
+      expect(tools).toEqual([])
+    },
+  )
+
+  after(
+    "cuts the longest messages for the summary, so that every step leaves a trace",
+    () => fakeTurn([step(3000), step(90_000), step(90_000), step(20_000), partial("context_overflow"), DONE]),
+    ({ summaryPrompts: [{ messages }] }) =>
+      expect(messages[0].content).toMatch(/output 1 x{2991}\n.*output 2.*output 3/s),
+  )
+
+  after(
+    "is not done for next to no gain",
+    () => fakeTurn([step(10), step(40_000), DONE], { window: 10_000 }),
+    ({ summaryPrompts }) => expect(summaryPrompts).toEqual([]),
+  )
+
+  after(
+    "drops the recent steps too after a second refusal, and gives up after a third",
+    () => fakeTurn([...long, partial("context_overflow")]),
+    ({ ending, events }) => {
+      expect(events.of("Compacted").map(({ kept }) => kept)).toEqual([2, 0])
+      expect(events.of("Retrying")).toEqual([])
+      expect(ending).toBe("context_overflow")
+    },
+  )
+
+  after(
+    "learns the real window from a refusal, and stays within it",
+    () => fakeTurn([...long, partial("context_overflow"), step(3000), step(12_000), DONE]),
+    ({ prompts }) => expect(prompts.slice(4).map(({ messages }) => messages.length)).toEqual([4, 6, 4]),
+  )
+
+  for (const failures of [["auth"], ["context_overflow", "auth"]])
+    after(
+      `is no answer to the last of ${failures}`,
+      () => fakeTurn([...long, ...failures.map(partial), DONE]),
+      ({ ending }) => expect(ending).toBe("auth"),
+    )
+
+  after(
     "follows the provider's count where that is higher than the estimate",
     () => fakeTurn([step(6000), step(6000, { usage: { cache_write: 9000 } }), DONE], { window: 10_000 }),
     ({ summaryPrompts }) => expect(summaryPrompts).toHaveLength(1),
@@ -198,8 +314,12 @@ describe("compaction", () => {
 
   for (const [what, summary] of Object.entries({
     "always too long": partial("context_overflow"),
-    empty: partial("empty_reply"),
-    refused: partial("refusal"),
+    ...Object.fromEntries(
+      "empty_reply refusal output_limit stream_cut rejected malformed_call overloaded timeout connection"
+        .split(" ")
+        .map((reason) => [`lost to ${reason}`, partial(reason)]),
+    ),
+    blank: { text: " \n" },
     cut: { text: "So far", isCut: true },
     "a call": step(10, { text: "Let me look." }),
     "a call written as text": { text: `<tool_call>${CALL}</tool_call>` },
@@ -208,9 +328,11 @@ describe("compaction", () => {
     after(
       `goes on from an excerpt when the summary is ${what}`,
       () => early([summary]),
-      ({ ending, events }) => {
+      ({ ending, events, summaryPrompts }) => {
         expect(ending).toBe("done")
+        expect(summaryPrompts).toHaveLength(what === "always too long" ? 3 : 1)
         expect(events.of("Compacted")[0].summary).toMatch(/output 1.*output 2/s)
+        expect(events.of("Compacted")[0].summary.length).toBeLessThan(8000)
       },
     )
 
@@ -232,6 +354,18 @@ describe("compaction", () => {
     },
   )
 
+  for (const _tag of ["Retrying", "FellBack"])
+    after(
+      `and not the text that they dropped at ${_tag}`,
+      () =>
+        fakeTurn([
+          ...long,
+          { after: [{ _tag: "Text", text: "lost" }, { _tag }], text: "ab", ...partial("context_overflow") },
+          DONE,
+        ]),
+      ({ events }) => expect(events.of("Retrying").at(-1).discardChars).toBe(2),
+    )
+
   after(
     "is tried once after an unknown refusal of a grown prompt",
     () => fakeTurn([...long, partial("rejected")]),
@@ -240,6 +374,12 @@ describe("compaction", () => {
       expect(summaryPrompts).toHaveLength(1)
       expect(prompts).toHaveLength(5)
     },
+  )
+
+  after(
+    "even if it grew in one step",
+    () => fakeTurn([step(30_000), partial("rejected"), DONE]),
+    ({ events }) => expect(events.of("Compacted")).toMatchObject([{ kept: 0 }]),
   )
 
   after(

@@ -68,6 +68,65 @@ test.each([
   ["one\ntwo\nthree\nfour\n", ["two", "three", "four"]],
 ])("the failure in %j is named by whole lines", (output, lines) => expect(failureLines(output)).toEqual(lines))
 
+const lines = (text: string) => text.trim().split(/\n\s*/)
+
+const NAMES = lines(`
+  FAIL src/a.test.ts
+  FAILED tests/a.py::test_sum
+  ERROR: test_sum (a.Sum)
+  ✕ adds
+  rspec ./spec/a_spec.rb:4
+  12) adds
+  12 failing
+  testSum(A) <<< FAILURE!`)
+const ERRORS = lines(`
+  TypeError: a is no function
+  panic: out of range
+  E   assert 1 == 3
+  a.c:1: error: no type
+  error[E0308]: mismatched types
+  a.ts(1,2): error TS2322: no string
+  thread 'a' panicked at a.rs:1
+  [ERROR] A.java is broken`)
+const MENTIONS = ["the build will fail", "1 error", "3 errors"]
+const GOOD_NEWS = [
+  "✓ FAIL case",
+  "PASS errors.test.ts",
+  "0 errors",
+  "no error",
+  "# fail 0",
+  "failures: 0",
+  "test_error PASSED",
+]
+
+test.each(NAMES)("%j names a failed test, which comes before an error", (name) =>
+  expect(failureLines(`${ERRORS[0]}\n${MENTIONS[0]}\n${name}\nbye`)).toEqual([name, ERRORS[0]]),
+)
+
+test.each(ERRORS)("%j says more than a mention", (error) =>
+  expect(failureLines(`${MENTIONS[0]}\n${error}\nbye`)).toEqual([error]),
+)
+
+test("a mention of a failure says more than the last lines, unless it is good news", () =>
+  expect(failureLines([...GOOD_NEWS, ...MENTIONS, "bye"].join("\n"))).toEqual(MENTIONS))
+
+test("of six lines, two are kept for errors", () => {
+  expect(failureLines(NAMES.join("\n"))).toEqual(NAMES.slice(0, 6))
+  expect(failureLines([...NAMES, ...ERRORS].join("\n"))).toEqual([...NAMES.slice(0, 4), ...ERRORS.slice(0, 2)])
+})
+
+test("long lines are left out whole, unless there is no other", () => {
+  const [a, b] = ["a", "b"].map((letter) => `FAIL ${letter.repeat(700)}`)
+  expect(failureLines(`${a}\n${b}\nFAIL c`)).toEqual([a, "FAIL c"])
+  expect(failureLines(`${a}${b}\n1 error\nbye`)).toEqual(["1 error"])
+  expect(failureLines(a + b)).toEqual([`…${(a + b).slice(-1200)}`])
+})
+
+test("a short output is its own excerpt, and a long one repeats no line", () => {
+  expect(excerptOf("x".repeat(8000), "/out")).toHaveLength(8000)
+  expect(excerptOf(`${"ok fine\n".repeat(5000)}not ok late`, "/out").match(/late/g)).toHaveLength(1)
+})
+
 test("a long output's excerpt has the early failure, the path and the end", () =>
   expect(excerptOf(`not ok 1 early\n${"ok 2 fine\n".repeat(5000)}[exit 1]`, "/out")).toMatch(
     /^not ok 1 early\n.*\/out.*\nok 2 fine\n.*\[exit 1\]$/s,
