@@ -51,7 +51,8 @@ export const enterWorktree = Effect.fnUntraced(function* (
   yield* Effect.addFinalizer(() => Effect.ignore(close))
   const cwd = join(tree.path, relative(tree.repository, folder))
   yield* trying(systemError, () => fs.mkdirSync(cwd, { recursive: true }))
-  return { cwd, env: yield* worktreeEnvironment(tree, env), worktree: tree }
+  const checks = { commands: settings.config.agent?.verify ?? [], folder }
+  return { cwd, env: yield* worktreeEnvironment(tree, env, checks), worktree: tree }
 }, Effect.mapError(worktreeFailure))
 
 /** For `doctor`: what a worktree would start from, without making one. */

@@ -86,6 +86,26 @@ test("no link, launcher or variable leads back to the checkout", async () => {
   expect(env.OUTPUT).toBe(t.cwd)
 })
 
+test("a check that is seen to import the checkout is refused", async () => {
+  const t = await checkout({
+    "src/pkg.py": "",
+    Makefile: "PYTHON = $(HOME)/venv/bin/python\ntest:\n\tPYTHONPATH=tests $(PYTHON) -m pytest\n",
+    "check.sh": "# PYTHONPATH=tests would not do\n~/venv/bin/pytest\n",
+  })
+  for (const venv of ["venv", ".cache/pypoetry/virtualenvs/pkg-py3.12"])
+    t.write({ [join("../user", venv, "lib/python3.12/site-packages/pkg.pth")]: `${t.cwd}/src\n` })
+  const [tree, env] = [await t.open(), { ...t.env, HOME: join(t.root, "user") }]
+  const enter = (check: string) => runAs(t, worktreeEnvironment(tree, env, { commands: [check], folder: t.cwd }))
+  for (const check of ["~/venv/bin/python -I t.py", "PYTHONPATH=. poetry run pytest", "make test"])
+    await expect(enter(check), check).rejects.toThrow("where the checkout is installed as editable")
+  for (const check of [
+    "sh check.sh",
+    "PYTHONPATH=src:. ~/venv/bin/pytest",
+    "PYTHONPATH=.:$PYTHONPATH poetry run pytest",
+  ])
+    await expect(enter(check), check).resolves.toHaveProperty("PYTHONPATH")
+})
+
 test(".worktreeinclude takes .gitignore patterns, however it was saved", async () => {
   const names = ["one.local", "deep/two.local", "not.local", "build/x", "deep/kept"]
   const t = await checkout({

@@ -29,7 +29,7 @@ const NAMES_ITS_PLACE =
 const MAX_LAUNCHER_BYTES = 256 * 1024
 
 const redirectText = (path: string, { from, to }: Move): void => {
-  if (fs.statSync(path).size > MAX_LAUNCHER_BYTES) return
+  if (dirname(path).endsWith("bin") && fs.statSync(path).size > MAX_LAUNCHER_BYTES) return
   const text = fs.readFileSync(path, "utf8")
   if (!text.includes(from) || /[\0\ufffd]/.test(text)) return
   const mentions = new RegExp(`(?<![\\w.-])${RegExps.escape(from)}(?![\\w.-])`, "g")
