@@ -43,6 +43,31 @@ test.each([
   expect("worktree" in result).toBe(isKept)
 })
 
+test("the model is asked while the dependencies are copied, and a command waits for them", async () => {
+  const t = await setUp(
+    ({ results }) => {
+      t.write({ "../asked": "" })
+      return results.length ? DONE : shell("cat node_modules/dep")
+    },
+    { files: { ".gitignore": "node_modules\n", "node_modules/dep": "whole" }, git: true },
+  )
+  t.write({
+    "../bin/cp": `#!/bin/sh\nuntil [ -e ${t.root}/asked ]; do sleep 0.05; done\nPATH=\${PATH#*:} exec cp "$@"`,
+  })
+  const run = await t.chat(["--worktree"], { env: { PATH: `${t.root}/bin:${t.env.PATH}` } })
+  expect(run.tools[0].output).toBe("whole")
+  expect(run.result.worktree).toBeUndefined()
+})
+
+test("dependencies that can't be copied end the run before its first command", async () => {
+  const t = await setUp(doing("true"), { files: { ".gitignore": "vendor\n", "vendor/dep": "" }, git: true })
+  t.write({ "../bin/cp": "#!/bin/sh\necho No space left on device >&2; exit 1" })
+  const { result } = await t.chat(["--worktree"], { env: { PATH: `${t.root}/bin:${t.env.PATH}` } })
+  expect(result.reason).toBe("worktree")
+  expect(result.error).toContain("No space left on device")
+  expect(result.worktree).toBeUndefined()
+})
+
 test("several runs start at once from a subfolder of a shallow, detached clone", async () => {
   const t = await setUp(doing("echo 2 > a; touch b"), { files, git: true })
   t.git("commit", "-qm", "second", "--allow-empty")

@@ -3,7 +3,7 @@ import { join } from "node:path"
 import { expect, onTestFinished, test } from "vitest"
 import { worktreeEnvironment } from "../../src/workspace/worktrees/environment.ts"
 import { holdsWork } from "../../src/workspace/worktrees/inspect.ts"
-import { openWorktree, temporaryWorktree } from "../../src/workspace/worktrees/open.ts"
+import { beginWorktree, openWorktree, temporaryWorktree } from "../../src/workspace/worktrees/open.ts"
 import { removeWorktree } from "../../src/workspace/worktrees/remove.ts"
 import { makePlace } from "../support/place.ts"
 import { runAs } from "../support/run-as.ts"
@@ -117,6 +117,42 @@ test(".worktreeinclude takes .gitignore patterns, however it was saved", async (
   expect(tree.included).toEqual(["deep/two.local", "node_modules", "notes", "one.local"])
   expect(t.read(join(tree.path, "deep/two.local"))).toBe("deep/two.local")
   expect(await runAs(t, holdsWork(tree, t.env))).toBe(false)
+})
+
+const PACKAGES = Object.fromEntries(Array.from({ length: 20 }, (_, at) => [`node_modules/p${at}/index.js`, `${at}`]))
+
+test("a copy that was cut off is no work, and is made again", async () => {
+  const t = await checkout({ ...PACKAGES, ".worktreeinclude": "one.local", "one.local": "1" })
+  const begun = await runAs(t, beginWorktree(t.request))
+  expect(begun.pending).toEqual(["node_modules"])
+  await t.sh("mkdir -p node_modules/p7; touch node_modules/p7/index.js", begun.path)
+  expect(await runAs(t, holdsWork(begun, t.env))).toBe(false)
+  await t.sh("echo edited meanwhile > one.local", begun.path)
+  const tree = await t.open()
+  await t.sh(`diff -r node_modules ${tree.path}/node_modules`)
+  expect(await runAs(t, holdsWork(tree, t.env))).toBe(true)
+})
+
+test.each([
+  ["rules import from them", "echo @node_modules/dep/AGENTS.md > AGENTS.md; git add -A; git commit -qm rules"],
+  ["a tracked link leads into them", "ln -s node_modules/dep skills; git add -A; git commit -qm link"],
+  ["the commit doesn't ignore them", "git rm -q --cached .gitignore; git commit -qm unignored"],
+])("dependencies are there from the start if %s", async (_, prepare) => {
+  const t = await checkout({}, prepare)
+  const { path } = await runAs(t, beginWorktree(t.request))
+  expect(t.read(join(path, "node_modules/dep/index.js"))).toBe("dep")
+})
+
+test("a locked tree keeps its dependencies", async () => {
+  const t = await checkout(PACKAGES)
+  const tree = await t.open()
+  t.git("worktree", "lock", tree.path)
+  await expect(runAs(t, removeWorktree(t.home, tree, t.env))).rejects.toThrow("locked")
+  expect(await runAs(t, holdsWork(tree, t.env))).toBe(false)
+  t.git("worktree", "unlock", tree.path)
+  await runAs(t, removeWorktree(t.home, tree, t.env))
+  expect(t.has(tree.path)).toBe(false)
+  expect(t.read("node_modules/p7/index.js")).toBe("7")
 })
 
 test("a failing post-checkout hook leaves no tree and no branch", async () => {

@@ -7,8 +7,15 @@ import type { Feature } from "../toolkit.ts"
 
 export const worktreeFeature: Feature = Effect.gen(function* () {
   const [{ config, home }, { id }, { env, worktree }] = yield* services(Settings, StoredSession, Workspace)
+  if (!worktree) return {}
+  const [{ awaitDependencies }, { litterRecorder }] = yield* Effect.promise(() =>
+    Promise.all([import("../open-worktree.ts"), import("../worktree-litter.ts")]),
+  )
   const checks = config.agent?.verify ?? []
-  if (!worktree || checks.length === 0) return {}
-  const { litterRecorder } = yield* Effect.promise(() => import("../worktree-litter.ts"))
-  return { recorders: [litterRecorder(home, id, env, checks)] }
+  return {
+    recorders: [
+      ...(worktree.pending ? [yield* awaitDependencies(home, worktree, env)] : []),
+      ...(checks.length > 0 ? [litterRecorder(home, id, env, checks)] : []),
+    ],
+  }
 })

@@ -11,6 +11,7 @@ import type { Env } from "../../host/host.ts"
 import { statsAt } from "../../host/stats.ts"
 import type { GitEffect } from "../git.ts"
 import { isDependency } from "./ignored-files.ts"
+import { entriesToShare, inShares } from "./shares.ts"
 
 export interface Move {
   readonly from: string
@@ -64,19 +65,36 @@ const redirect = (folder: string, copy: Move, tree: Move): void => {
 }
 
 /** Blocks are shared where the file system can do that. Hard links won't serve: a write would reach the checkout. */
-const copyWhole = ({ from, to }: Move, env: Env): GitEffect<void> =>
+const cp = (sources: ReadonlyArray<string>, target: string, env: Env): GitEffect<void> =>
   Effect.gen(function* () {
     const run = (flags: ReadonlyArray<string>): GitEffect<Finished> =>
-      exec({ command: "cp", args: ["-RPp", ...flags, from, to], cwd: "/", env: { PATH: env.PATH, LC_ALL: "C" } })
+      exec({
+        command: "cp",
+        args: ["-RPp", ...flags, ...sources, target],
+        cwd: "/",
+        env: { PATH: env.PATH, LC_ALL: "C" },
+      })
     const cloned = yield* run([process.platform === "darwin" ? "-c" : "--reflink=auto"])
-    const { code, stderr } = cloned.code === 0 || fs.existsSync(to) ? cloned : yield* run([])
+    const { code, stderr } = /(unrecognized|illegal|invalid) option|clonefile failed/.test(cloned.stderr)
+      ? yield* run([])
+      : cloned
     // What we can't read, a check in the checkout can't read either.
     const isDenied = stderr
       .trim()
       .split("\n")
       .slice(-20)
       .every((line) => line.endsWith("Permission denied"))
-    if (code !== 0 && !isDenied) return yield* systemError(`can't copy ${from} (${oneLine(stderr, 300)})`)
+    if (code === null || (code !== 0 && !isDenied))
+      return yield* systemError(`can't copy ${sources[0]} (${oneLine(stderr, 300) || "cp was ended"})`)
+  })
+
+const copyWhole = ({ from, to }: Move, env: Env): GitEffect<void> =>
+  Effect.gen(function* () {
+    const entries = entriesToShare(from)
+    if (!entries) return yield* cp([from], to, env)
+    yield* trying(systemError, () => fs.mkdirSync(to))
+    yield* inShares(entries, (share) => cp(share, to, env))
+    yield* trying(systemError, () => fs.chmodSync(to, fs.statSync(from).mode))
   })
 
 /** Copies `name` from a checkout to its tree, so that nothing in the copy leads back to the checkout. */

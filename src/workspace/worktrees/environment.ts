@@ -13,7 +13,7 @@ import { siteCustomize } from "./python/redirect.ts"
 import type { StandIn } from "./python/stand-in.ts"
 import { makeStandIn } from "./python/stand-in.ts"
 import type { Worktree } from "./record.ts"
-import { ownGitFolder } from "./record.ts"
+import { isPending, ownGitFolder } from "./record.ts"
 
 /** Variables that tell a toolchain where the project, or a part of it, is. */
 const PLACE_VARIABLE =
@@ -24,7 +24,9 @@ const inFront = (folder: string, list: string | undefined): string => [folder, l
 const withPlacesMoved = (env: Env, tree: Worktree, move: Move): Env => {
   const inTree = (path: string): string => {
     const counterpart = isAbsolute(path) ? moved(realPath(path), move) : ""
-    return isWithin(tree.path, counterpart) && fs.existsSync(counterpart) ? counterpart : path
+    return isWithin(tree.path, counterpart) && (isPending(tree, counterpart) || fs.existsSync(counterpart))
+      ? counterpart
+      : path
   }
   const places = Object.entries(env).flatMap(([name, value]) =>
     value && PLACE_VARIABLE.test(name) ? [[name, value.split(delimiter).map(inTree).join(delimiter)] as const] : [],

@@ -34,6 +34,7 @@ const fingerprint = (path: string): string => {
 const digestAll = (folder: string, names: ReadonlyArray<string>): Effect.Effect<string, SystemError> =>
   trying(systemError, () => digestOf(names.map((name) => fingerprint(resolve(folder, name))).join()))
 
+type Stock = Pick<Worktree, "included" | "includedDigest">
 type Place = Pick<Worktree, "path" | "repository">
 
 /** Git is never run in a submodule, whose config a sandboxed command may have written. `undefined` if all are empty. */
@@ -62,21 +63,24 @@ const statusOf = (tree: Place, env: Env): GitEffect<Array<string>> =>
   )
 
 /** Declares that `known`, and whatever has the status `mark`, is nobody's work as it now stands. */
-export const takeStock = (
-  tree: Place,
-  known: ReadonlyArray<string>,
-  mark: RegExp,
-  env: Env,
-): GitEffect<Pick<Worktree, "included" | "includedDigest">> =>
+export const takeStock = (tree: Place, known: ReadonlyArray<string>, mark: RegExp, env: Env): GitEffect<Stock> =>
   Effect.gen(function* () {
     const found = (yield* statusOf(tree, env)).flatMap((line) => (mark.test(line) ? line.slice(3) : []))
     const included = outermost([...known, ...found])
     return { included, includedDigest: yield* digestAll(tree.path, included) }
   })
 
+/** Declares the same of `names` alone. A change to what was in stock before still shows. */
+export const addToStock = (tree: Worktree, names: ReadonlyArray<string>): Effect.Effect<Stock, SystemError> =>
+  Effect.gen(function* () {
+    const included = outermost([...tree.included, ...names])
+    const isIntact = (yield* digestAll(tree.path, tree.included)) === tree.includedDigest
+    return { included, includedDigest: isIntact ? yield* digestAll(tree.path, included) : tree.includedDigest }
+  })
+
 const hasNewFiles = (tree: Worktree, env: Env): GitEffect<boolean> =>
   Effect.map(statusOf(tree, env), (lines) => {
-    const included = new Set(tree.included)
+    const included = new Set([...tree.included, ...(tree.pending ?? [])])
     const others = lines.map((line) => line.slice(3))
     return (
       lines.some((line) => !/^[?!]/.test(line)) ||

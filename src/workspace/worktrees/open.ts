@@ -20,13 +20,11 @@ import type { Env } from "../../host/host.ts"
 import type { Processes } from "../../host/processes.ts"
 import type { GitEffect } from "../git.ts"
 import { gitIn } from "../git.ts"
-import { bring } from "./copy.ts"
-import { findNeededFiles } from "./ignored-files.ts"
-import { digestSubmodules, takeStock } from "./inspect.ts"
+import type { BareTree } from "./furnish.ts"
+import { bringPending, furnish } from "./furnish.ts"
 import type { Worktree } from "./record.ts"
 import { readWorktree, saveWorktree, worktreeRecord } from "./record.ts"
 import { discardWorktree, eraseFolder } from "./remove.ts"
-import { bringSubmodules } from "./submodules.ts"
 
 export interface WorktreeRequest {
   readonly home: Home
@@ -41,8 +39,6 @@ export interface WorktreeRequest {
   /** The commit that a new branch starts from; by default the checkout's HEAD. */
   readonly start?: string | undefined
 }
-
-type Plan = Pick<Worktree, "path" | "repository" | "branch" | "base" | "owner">
 
 const ADD_ATTEMPTS = 5
 
@@ -65,13 +61,13 @@ export const findBase = (
   })
 }
 
-const checkOut = ({ path, repository, branch, base }: Plan, env: Env): GitEffect<void> =>
+const checkOut = ({ path, repository, branch, base }: BareTree, env: Env): GitEffect<void> =>
   Effect.gen(function* () {
     const git = gitIn(repository, env)
     if (!(yield* git(["branch", "--list", branch, "--format=x"]))) yield* git(["branch", "--no-track", branch, base])
     // Two adds at once can each trip over the other's half-made entry.
     const pause = Effect.flatMap(Random.nextRange(20, 200), Effect.sleep)
-    yield* git(["worktree", "add", "--quiet", path, branch]).pipe(
+    yield* git(["-c", "checkout.workers=0", "worktree", "add", "--quiet", path, branch]).pipe(
       Effect.tapError(() => pause),
       Effect.retry({ times: ADD_ATTEMPTS - 1, while: () => !fs.existsSync(path) }),
       // Git takes the folder away after any failure but the hook's.
@@ -81,20 +77,11 @@ const checkOut = ({ path, repository, branch, base }: Plan, env: Env): GitEffect
     )
   })
 
-const furnish = (plan: Plan, env: Env): GitEffect<Worktree> =>
-  Effect.gen(function* () {
-    const move = { from: plan.repository, to: plan.path }
-    const submodules = yield* bringSubmodules(move.from, move.to, env)
-    const needed = yield* Effect.forEach([".", ...submodules], (folder) =>
-      Effect.map(findNeededFiles(join(move.from, folder), env), (names) => names.map((name) => join(folder, name))),
-    )
-    yield* Effect.forEach(needed.flat(), (name) => bring(name, move, env), { concurrency: 4, discard: true })
-    const stock = yield* takeStock(plan, needed[0] ?? [], /^[?!]/, env)
-    return { version: 1, ...plan, ...stock, submoduleDigest: yield* digestSubmodules(plan, env) }
-  })
-
-/** The worktree called `id`: the one that an earlier run kept, or a new one on the branch `hermes/ID`. */
-export const openWorktree = ({ home, root, id, owner, folder, env, start }: WorktreeRequest): GitEffect<Worktree> =>
+/**
+ * The worktree called `id`: the one that an earlier run kept, or a new one on the branch `hermes/ID`. Nothing may run in
+ * it while it has `pending` folders.
+ */
+export const beginWorktree = ({ home, root, id, owner, folder, env, start }: WorktreeRequest): GitEffect<Worktree> =>
   Effect.gen(function* () {
     const kept = yield* trying(systemError, () => readWorktree(home, id))
     // While this file is there, the tree that it names is half made, and nothing has run in it.
@@ -128,10 +115,14 @@ export const openWorktree = ({ home, root, id, owner, folder, env, start }: Work
     )
   })
 
+/** The like, with all its dependencies. */
+export const openWorktree = (request: WorktreeRequest): GitEffect<Worktree> =>
+  Effect.flatMap(beginWorktree(request), (tree) => bringPending(request.home, tree, request.env))
+
 /** A tree that goes with the scope, whatever is in it by then. */
 export const temporaryWorktree = (
   request: WorktreeRequest,
 ): Effect.Effect<Worktree, SystemError, Processes | Scope.Scope> =>
-  Effect.acquireRelease(Effect.interruptible(openWorktree(request)), (tree) =>
+  Effect.acquireRelease(Effect.interruptible(beginWorktree(request)), (tree) =>
     Effect.ignore(discardWorktree(request.home, tree, request.env)),
-  )
+  ).pipe(Effect.flatMap((tree) => bringPending(request.home, tree, request.env)))

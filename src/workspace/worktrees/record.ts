@@ -4,7 +4,7 @@ import * as Schema from "effect/Schema"
 import type { SystemError } from "../../domain/errors.ts"
 import { systemError, trying } from "../../domain/errors.ts"
 import { parseJson } from "../../domain/json.ts"
-import { listFolder, readTextFile, writeAtomically } from "../../host/files.ts"
+import { isWithin, listFolder, readTextFile, writeAtomically } from "../../host/files.ts"
 import type { Home } from "../../host/home.ts"
 import { storePath } from "../../host/home.ts"
 import type { Env } from "../../host/host.ts"
@@ -24,10 +24,15 @@ const Worktree = Schema.Struct({
   /** What is in the tree besides the commit, and is nobody's work: what we brought, and what a check left. */
   included: Schema.Array(Schema.String),
   includedDigest: Schema.String,
+  /** Dependency folders that are yet to be copied, or half copied. */
+  pending: Schema.optional(Schema.Array(Schema.String)),
   submoduleDigest: Schema.optional(Schema.String),
   owner: Schema.String,
 })
 export type Worktree = typeof Worktree.Type
+
+export const isPending = ({ path: top, pending = [] }: Worktree, path: string): boolean =>
+  pending.some((name) => isWithin(join(top, name), path))
 
 export const worktreeRecord = (home: Home, id: string): string => storePath(home, "worktrees", `${id}.json`)
 
