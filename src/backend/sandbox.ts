@@ -36,11 +36,14 @@ const cannotRun = ({ message }: SystemError): InitFailed =>
 
 const describe = ({ mode, network }: SandboxRequest, { added, git }: MountPlan): string => {
   const open = [...(mode === "workspace-write" ? ["the working folder"] : []), ...added, "/tmp"].join(", ")
-  const branches = git?.own === git?.common ? "" : ", or branches from before this run but its own"
+  const limits =
+    git?.own === git?.common
+      ? "its config or hooks"
+      : "its hooks, or branches from before this run but its own. Changes to its config end with the session"
   return [
     `Tools run in a ${mode} sandbox: only ${open} and build caches can be written.`,
     network ? "It has network access." : "It has no network, but its own loopback; downloaded dependencies work.",
-    ...(git ? [`Git can commit, but not change its config or hooks${branches}.`] : []),
+    ...(git ? [`Git can commit, but not change ${limits}.`] : []),
   ].join(" ")
 }
 

@@ -79,7 +79,8 @@ test.each([[[]], [["--worktree"]]])("a commit works, but git's hooks and config 
     { git: true, files: { a: "1" } },
   )
   const run = await t.chat(["--sandbox", "workspace-write", ...args])
-  expect(run.tools.slice(0, 4).map(({ is_error }) => is_error)).toEqual([false, true, true, true])
+  expect(run.tools.slice(0, 4).map(({ is_error }) => is_error)).toEqual([false, true, args.length === 0, true])
+  expect(t.read(".git/config")).not.toContain("fsmonitor")
   expect(t.git("-C", run.events[0].cwd, "show", "HEAD:a")).toBe("2")
 })
 
@@ -98,6 +99,7 @@ test("in a worktree, only the tree's branch and new ones reach the repository", 
   const run = await t.chat([...WRITE, "--worktree"])
   const { branch, path } = run.result.worktree
   expect(errorsOf(run)).not.toContain(true)
+  expect(run.tools[1].output).toMatch(/^Deleted branch scratch \(was \w+\)\.\n$/)
   expect(run.tools[2].output).toContain("refs/heads/main is not this worktree's to change")
   expect(t.git("for-each-ref", "--format=%(refname:short) %(subject)", "refs/heads", "refs/tags").split("\n")).toEqual([
     `${branch} ours`,

@@ -43,19 +43,23 @@ const COPIED = ["refs", "packed-refs", "reftable", "logs", "rr-cache"]
 /** With stale refs, `git gc` would take others' new commits for garbage. */
 const NO_PRUNING = "\n[extensions]\n\tpreciousObjects = true\n[gc]\n\tauto = 0\n"
 
-/** What a worktree shares with others, but with a copy of the refs, so that none of theirs can be moved. */
+/**
+ * What a worktree shares with others, but with a copy of the refs, so that none of theirs can be moved. The config is a
+ * copy too, which nothing outside reads: git rewrites it even to delete a branch.
+ */
 const withPrivateRefs = (common: string, temp: string): Array<Mount> => {
-  const [view, config] = [join(temp, "git"), join(temp, "git-config")]
+  const view = join(temp, "git")
   fs.mkdirSync(view)
   for (const name of SHARED) fs.mkdirSync(join(common, name), { recursive: true })
   const filter = (path: string): boolean => !path.endsWith(".lock")
   for (const name of COPIED)
     ifPresent(() => fs.cpSync(realPath(join(common, name)), join(view, name), { recursive: true, filter }))
-  fs.writeFileSync(config, Buffer.concat([fs.readFileSync(join(common, "config")), Buffer.from(NO_PRUNING)]))
+  const config = Buffer.concat([fs.readFileSync(join(common, "config")), Buffer.from(NO_PRUNING)])
+  fs.writeFileSync(join(view, "config"), config)
   const shown = listFolder(common)
-    .filter((name) => filter(name) && !COPIED.includes(name))
+    .filter((name) => filter(name) && !COPIED.includes(name) && name !== "config")
     .map((name) => (SHARED.includes(name) ? writable : readOnly)(join(common, name), realPath(join(common, name))))
-  return [writable(common, view), ...shown, readOnly(join(common, "config"), config)]
+  return [writable(common, view), ...shown]
 }
 
 export interface CommitAccess extends GitFolders {
