@@ -63,7 +63,7 @@ test("dependencies that can't be copied end the run before its first command", a
   const t = await setUp(doing("true"), { files: { ".gitignore": "vendor\n", "vendor/dep": "" }, git: true })
   t.write({ "../bin/cp": "#!/bin/sh\necho No space left on device >&2; exit 1" })
   const { result } = await t.chat(["--worktree"], { env: { PATH: `${t.root}/bin:${t.env.PATH}` } })
-  expect(result.reason).toBe("worktree")
+  expect(result.failure.reason).toBe("worktree")
   expect(result.error).toContain("No space left on device")
   expect(result.worktree).toBeUndefined()
 })

@@ -285,6 +285,39 @@ test("a full store drops the oldest finished checkpoints, and never those of a r
   expect(t.read("../other/a")).toBe("old")
 })
 
+test("one run stays within the cap, and can still be undone whole or by its last step", async () => {
+  const t = project({ a: "old", b: "old" }, { max_total_size_mb: 1 })
+  t.commitAll()
+  const versions = Array.from({ length: 8 }, () => randomBytes(200_000))
+  await t.play(function* () {
+    const run = yield* t.open()
+    for (const a of versions) yield* run.command(() => t.write({ a }))
+    yield* run.command(() => t.write({ b: "new" }))
+    const { stdout } = yield* Effect.promise(() => t.bash(`find ${storeFolder(t.home)} -type f -exec cat {} + | wc -c`))
+    expect(Number(stdout)).toBeLessThan(2 ** 20 + versions[0].length)
+  })
+  expect(refusalOf(await t.restore("run.2"))).toContain("can only be restored whole")
+  expect(t.read("b")).toBe("new")
+  await t.restore("run.8")
+  expect(fs.readFileSync(join(t.cwd, "a")).equals(versions[6])).toBe(true)
+  await t.restore("run", { force: true })
+  expect(t.read("a")).toBe("old")
+  expect(t.read("b")).toBe("old")
+})
+
+test("a file whose object the repository only borrows comes back after the lender is gone", async () => {
+  const t = project({ a: "old" })
+  t.commitAll()
+  await t.bash(
+    "mv .git/objects ../lender; mkdir -p .git/objects/info; echo $PWD/../lender > .git/objects/info/alternates",
+  )
+  fs.utimesSync(join(t.cwd, "a"), 1000, 1000)
+  t.git("update-index", "--refresh")
+  await t.record("rm -rf ../lender a")
+  await t.restore()
+  expect(t.read("a")).toBe("old")
+})
+
 test("a checkpoint as version 2 stored it restores", async () => {
   const t = project({ a: "new\n", b: "made\n" })
   const store = storeFolder(t.home)

@@ -36,7 +36,7 @@ export const captureRules = (settings: Settings, root: string): CaptureRules => 
 export interface Archive {
   readonly folder: string
   readonly rules: CaptureRules
-  readonly gitBytes: (...args: Parameters<Git>) => GitEffect<Buffer>
+  readonly gitBytes: (args: ReadonlyArray<string>, input?: string | Uint8Array, more?: Env) => GitEffect<Buffer>
   /** Names that are not UTF-8 come and go whole, and the output keeps its last newline. */
   readonly git: Git
 }
@@ -61,9 +61,9 @@ export const openArchive = (folder: string, rules: CaptureRules, others: Readonl
     GIT_DIR: folder,
     GIT_WORK_TREE: rules.root,
   }
-  const gitBytes: Archive["gitBytes"] = (args, input) =>
+  const gitBytes: Archive["gitBytes"] = (args, input, more) =>
     execOk(
-      { command: "git", args, cwd: rules.root, env },
+      { command: "git", args, cwd: rules.root, env: { ...env, ...more } },
       { input: typeof input === "string" ? toBytes(input) : input },
     )
   return { folder, rules, gitBytes, git: (args, input) => Effect.map(gitBytes(args, input), fromBytes) }

@@ -7,7 +7,7 @@ import type { GitEffect } from "../git.ts"
 import type { Archive } from "./archive.ts"
 import { keepContents } from "./archive.ts"
 import type { FileState, Hold, Snapshot, StepEnd, Transition } from "./journal.ts"
-import { isSameState } from "./journal.ts"
+import { hashesIn, isSameState } from "./journal.ts"
 import type { Scan } from "./snapshot.ts"
 import { directStats, saveFile } from "./store.ts"
 
@@ -53,8 +53,7 @@ export const outcomeOf = Effect.fnUntraced(function* (
   const firstSnapshot = holds.findIndex(({ snapshot }) => snapshot)
   const past = holds[firstSnapshot]?.snapshot
   const seen = past && present ? yield* changesBetween(present.archive, past, present.snapshot) : []
-  const hashes = seen.flatMap(({ before, after }) => [before?.hash ?? [], after?.hash ?? []].flat())
-  if (present) yield* keepContents(present.archive, store, id, hashes)
+  if (present) yield* keepContents(present.archive, store, id, hashesIn(seen))
   const coverages =
     past && present ? [past, present.snapshot].map((each) => coverageOf(present.archive.rules.root, each)) : []
 

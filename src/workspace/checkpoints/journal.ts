@@ -100,6 +100,9 @@ export const readJournals = (store: string): Array<Journal> =>
 
 export const isSameState = (a: FileState, b: FileState): boolean => a?.hash === b?.hash && a?.mode === b?.mode
 
+export const hashesIn = (changes: ReadonlyArray<Transition>): Array<string> =>
+  changes.flatMap(({ before, after }) => [before?.hash ?? [], after?.hash ?? []].flat())
+
 export interface NetChange extends Transition {
   /** Someone else changed the file between two of the steps. */
   readonly isShared: boolean

@@ -15,7 +15,7 @@ import { toBytes } from "../names.ts"
 import type { Archive, CaptureRules } from "./archive.ts"
 import { openArchive, readIndex } from "./archive.ts"
 import type { Snapshot } from "./journal.ts"
-import { borrowIndex, borrowObjects, excludesOf, findOrigin } from "./seed.ts"
+import { excludesOf, findOrigin, seed } from "./seed.ts"
 
 export interface Scan {
   readonly snapshot: Snapshot
@@ -126,17 +126,13 @@ export const openSnapshotter = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Snapshotter, SystemError, Processes> {
   const origin = yield* findOrigin(rules)
   const cached = join(store, "cache", digestOf(rules.root))
-  const { archive, isCached, isBorrowed } = yield* trying(systemError, () => {
+  const { archive, isCached } = yield* trying(systemError, () => {
     const isCached = others.length === 0 && tryToMove(cached, folder)
     const archive = openArchive(folder, rules, others)
     fs.writeFileSync(join(folder, "info", "exclude"), origin ? excludesOf(origin, rules) : "")
-    return {
-      archive,
-      isCached,
-      isBorrowed: !isCached && origin !== undefined && borrowObjects(origin, archive),
-    }
+    return { archive, isCached }
   })
-  if (origin && !isCached) yield* borrowIndex(origin, archive)
+  const isBorrowed = origin !== undefined && !isCached && (yield* seed(origin, archive))
   const close = (): void => {
     makePrivateFolder(dirname(cached))
     if (!isBorrowed) tryToMove(folder, cached)

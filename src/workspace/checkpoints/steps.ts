@@ -6,12 +6,13 @@ import type { Settings } from "../../config/settings.ts"
 import type { SystemError } from "../../domain/errors.ts"
 import { systemError, trying } from "../../domain/errors.ts"
 import { listFolder, makePrivateFolder } from "../../host/files.ts"
+import type { Processes } from "../../host/processes.ts"
 import type { GitEffect } from "../git.ts"
 import { captureRules } from "./archive.ts"
 import { outcomeOf } from "./changes.ts"
-import { evict } from "./evict.ts"
 import type { Hold, Journal, Snapshot, StepEnd, Transition } from "./journal.ts"
 import { appendToJournal, isSameState, netChanges, readJournal } from "./journal.ts"
+import { makeRoom } from "./room.ts"
 import type { Snapshotter } from "./snapshot.ts"
 import { openSnapshotter } from "./snapshot.ts"
 import { archiveFolder, saveFile, storeFolder } from "./store.ts"
@@ -27,7 +28,7 @@ export interface Steps {
   readonly watch: (snapshot: Snapshot) => void
   /** Ends the open step, if there is one. Gives the snapshot that this took, if any. */
   readonly end: GitEffect<Snapshot | undefined>
-  readonly newTurn: (at: number) => Effect.Effect<void>
+  readonly newTurn: (at: number) => Effect.Effect<void, never, Processes>
   readonly changedFiles: () => Array<string> | undefined
 }
 
@@ -63,26 +64,36 @@ export const openSteps = Effect.fnUntraced(function* (
   let [since, unended, hasWritten] = [Date.now(), 0, false]
   let turn: { readonly changes: Array<Transition>; readonly unendedBefore: number } = { changes: [], unendedBefore: 0 }
 
-  const makeRoom = (): void => {
-    if (hasWritten) evict(settings.home, id, rules.maxTotalBytes)
-  }
+  const room = makeRoom(settings.home, id, owner, rules.maxTotalBytes)
+  const evictOthers = Effect.suspend(() => (hasWritten ? room.make : Effect.void))
   // The folder is this run's claim on its checkpoints. A step that never ended can't be undone without what is in it.
   yield* Effect.acquireRelease(
     trying(systemError, () => makePrivateFolder(folder)),
     () =>
-      Effect.ignore(
-        Effect.try(() => {
-          if (unended === 0) snapshotter?.close()
-          for (const path of [folder, dirname(folder)])
-            if (listFolder(path).length === 0) fs.rmSync(path, { recursive: true, force: true })
-          makeRoom()
-        }),
+      Effect.zipRight(
+        Effect.ignore(
+          Effect.try(() => {
+            if (unended > 0 && snapshotter) return
+            snapshotter?.close()
+            fs.rmSync(folder, { recursive: true, force: true })
+            if (listFolder(dirname(folder)).length === 0) fs.rmdirSync(dirname(folder))
+          }),
+        ),
+        evictOthers,
       ),
   )
 
+  const scope = yield* Effect.scope
+  const opened = (yield* Effect.makeSemaphore(1)).withPermits(1)(
+    Effect.gen(function* () {
+      snapshotter ??= yield* openSnapshotter(store, folder, rules)
+      return snapshotter
+    }),
+  )
+
   const look = Effect.fnUntraced(function* (from?: number) {
-    snapshotter ??= yield* openSnapshotter(store, folder, rules)
-    return { archive: snapshotter.archive, ...(yield* snapshotter.look(from)) }
+    const { archive, look } = yield* opened
+    return { archive, ...(yield* look(from)) }
   })
 
   const begin: Steps["begin"] = (label, turn, hold) =>
@@ -106,6 +117,7 @@ export const openSteps = Effect.fnUntraced(function* (
     yield* trying(systemError, () => appendToJournal(store, id, { type: "end", until: Date.now(), ...outcome }))
     unended--
     for (const change of outcome.changes) turn.changes.push(change)
+    yield* room.afterStep(outcome.changes, unended === 0 ? present?.archive : undefined)
     return present?.snapshot
   })
 
@@ -123,14 +135,13 @@ export const openSteps = Effect.fnUntraced(function* (
       open = { holds: [{ snapshot }], isWatched: true }
     },
     end,
-    newTurn: (at) =>
-      Effect.ignore(
-        Effect.try(() => {
-          since = at
-          turn = { changes: [], unendedBefore: unended - (open && !open.isWatched ? 1 : 0) }
-          makeRoom()
-        }),
-      ),
+    newTurn: Effect.fnUntraced(function* (at) {
+      since = at
+      turn = { changes: [], unendedBefore: unended - (open && !open.isWatched ? 1 : 0) }
+      yield* evictOthers
+      // In a big repository this is most of the first snapshot, and the model has yet to answer.
+      if (!snapshotter) yield* Effect.forkIn(Effect.interruptible(Effect.ignore(opened)), scope)
+    }),
     changedFiles: () => (unended === turn.unendedBefore ? netChanges(turn.changes).map(({ path }) => path) : undefined),
   }
 })

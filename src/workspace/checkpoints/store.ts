@@ -59,7 +59,10 @@ export const loadContent = (store: string, id: string, state: FileState): Buffer
     join(firstVersionObjects(store), hash.slice(0, 2), hash.slice(2)),
   ]
   const place = places.find((path) => fs.existsSync(path))
-  if (!place) throw new Error(`The checkpoint store has lost the object ${hash}.`)
+  if (!place)
+    throw new Error(
+      `The store no longer holds the version ${hash}. When it is full (checkpoints.max_total_size_mb), a session can only be restored whole.`,
+    )
   const blob = inflateSync(fs.readFileSync(place))
   return blob.subarray(blob.indexOf(0) + 1)
 }
