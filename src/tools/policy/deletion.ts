@@ -1,32 +1,34 @@
 import { basename, dirname, join } from "node:path"
+import * as Arr from "effect/Array"
 import { matchesGlob } from "../../domain/glob.ts"
 import { isWithin } from "../../host/files.ts"
 import type { Surroundings } from "./rules.ts"
 import { locate, type SimpleCommand } from "./shell.ts"
-import { UNKNOWN } from "./words.ts"
+import { splitAtDashes, UNKNOWN } from "./words.ts"
 
 /** Tests with which `find` picks some files, and not whole trees. */
 const FIND_TESTS =
-  / -(i?l?name|i?path|i?regex|i?wholename|[acm](time|min)|[ac]?newer\w*|size|empty|(no)?(user|group)|perm|xtype|type [lps]|maxdepth 1 -type f|type f -maxdepth 1)( |$)/
+  / -(i?l?name|i?path|i?regex|i?wholename|[acm](time|min)|[ac]?newer\w*|size|empty|(no)?(user|group)|perm|xtype|type [lps]|maxdepth 1 -type f|type f -maxdepth 1) /
+
+const targetsOfFind = (args: ReadonlyArray<string>): ReadonlyArray<string> => {
+  const expression = ` ${args.join(" ")} `
+  if (!/ -(delete|exec(dir)? (\S*\/)?rm) /.test(expression)) return []
+  const rest = args.filter((arg) => !/^-[HLP]$/.test(arg))
+  const starts = Arr.takeWhile(rest, (arg) => !/^[-(!]/.test(arg))
+  const picksGit = / -name \.git /.test(expression) && !/ (-o|-or|-not|!) /.test(expression)
+  const picked = picksGit ? "/.git" : FIND_TESTS.test(expression) ? `/${UNKNOWN}` : ""
+  return (starts.length > 0 ? starts : ["."]).map((start) => start + picked)
+}
+
+const targetsOfRm = (args: ReadonlyArray<string>): ReadonlyArray<string> => {
+  const [before, after = []] = splitAtDashes(args)
+  const isRecursive = before.some((arg) => /^(-[a-z]*r|--r)/i.test(arg))
+  return isRecursive ? [...before.filter((arg) => !arg.startsWith("-")), ...after].filter(Boolean) : []
+}
 
 /** The paths, which may be globs, that a command deletes with all that is in them. */
-const targetsOf = ({ words: [name, ...args] }: SimpleCommand): ReadonlyArray<string> => {
-  if (name === "find") {
-    const deletes = args.some(
-      (arg, at) => arg === "-delete" || (/^-exec(dir)?$/.test(arg) && basename(args[at + 1] ?? "") === "rm"),
-    )
-    const rest = args.filter((arg) => !/^-[HLP]$/.test(arg))
-    const starts = rest.slice(
-      0,
-      rest.findIndex((arg) => /^[-(!]/.test(arg)),
-    )
-    const isChoosy = FIND_TESTS.test(` ${args.join(" ")}`)
-    return deletes ? (starts.length ? starts : ["."]).map((start) => (isChoosy ? `${start}/${UNKNOWN}` : start)) : []
-  }
-  const end = args.includes("--") ? args.indexOf("--") : args.length
-  const isRecursive = name === "rm" && args.slice(0, end).some((arg) => /^(-[a-z]*r|--r)/i.test(arg))
-  return isRecursive ? args.filter((arg, at) => arg !== "" && (at > end || !arg.startsWith("-"))) : []
-}
+const targetsOf = ({ words: [name, ...args] }: SimpleCommand): ReadonlyArray<string> =>
+  name === "find" ? targetsOfFind(args) : name === "rm" ? targetsOfRm(args) : []
 
 /** Whether deleting what `pattern` names takes `path` with it. As in the shell, a wildcard skips dotted names. */
 const takes = (pattern: string, path: string): boolean => {

@@ -1,13 +1,13 @@
 import type { Discard } from "../../workspace/changes/earlier-work.ts"
 import { locate, type SimpleCommand } from "./shell.ts"
-import { UNKNOWN } from "./words.ts"
+import { splitAtDashes, UNKNOWN } from "./words.ts"
 
 export interface GitCommand {
   readonly verb: string
   readonly args: ReadonlyArray<string>
   readonly cwd: string
   /** Looks at the options, which end at `--`. */
-  readonly has: (option: RegExp) => boolean
+  readonly has: (pattern: RegExp) => boolean
 }
 
 export const asGit = ({ words, cwd: start }: SimpleCommand): GitCommand | undefined => {
@@ -19,32 +19,27 @@ export const asGit = ({ words, cwd: start }: SimpleCommand): GitCommand | undefi
     if (/^(-[Cc]|--git-dir|--work-tree)$/.test(words[at] ?? "")) at++
   }
   const args = words.slice(at + 1)
-  const options = args.includes("--") ? args.slice(0, args.indexOf("--")) : args
-  return { verb: words[at] ?? "", args, cwd, has: (option) => options.some((arg) => option.test(arg)) }
+  const [options] = splitAtDashes(args)
+  return { verb: words[at] ?? "", args, cwd, has: (pattern) => options.some((arg) => pattern.test(arg)) }
 }
 
-const FORCE = /^(--force|-[a-zA-Z]*f[a-zA-Z]*)$/
-const DRY_RUN = /^(--dry-run|-[a-zA-Z]*n[a-zA-Z]*)$/
-const TAKES_VALUE = /^(-s|--source|-e|--exclude|--pathspec-from-file)$/
+/** The letter may be one of several, up to the first that takes a value: `-fevendor` has an `f` and no `n`. */
+const option = (letter: string, name?: string): RegExp =>
+  new RegExp(`^-[^-bBcCeos]*${letter}${name ? `|^--${name}$` : ""}`)
+
+const FORCE = option("f", "force")
+const DRY_RUN = option("n", "dry-run")
+const TAKES_VALUE = /^(-[a-z]*[se]|--source|--exclude|--pathspec-from-file)$/
 const ONLY_READS = /^(status|diff|log|show|grep|blame|ls-files|rev-parse|branch|fetch)$/
 
 export const rewritesRemote = ({ verb, has }: GitCommand): boolean =>
   verb === "push" &&
-  (has(FORCE) || has(/^(--force-with-lease|--(mirror|delete|prune)$|-[a-z]*d[a-z]*$|\+|:.)/)) &&
+  (has(FORCE) || has(option("d", "delete")) || has(/^(--force-with-lease|--mirror|--prune|\+|:.)/)) &&
   !has(DRY_RUN)
 
-/** What comes before `--` and is no option, and what comes after it. */
-const operandsOf = (args: ReadonlyArray<string>): readonly [Array<string>, Array<string> | undefined] => {
-  const end = args.indexOf("--")
-  const before = end === -1 ? args : args.slice(0, end)
-  return [
-    before.filter((arg, at) => !arg.startsWith("-") && !TAKES_VALUE.test(before[at - 1] ?? "")),
-    end === -1 ? undefined : args.slice(end + 1),
-  ]
-}
-
 const lossOf = ({ verb, args, cwd, has }: GitCommand): Discard["loss"] | undefined => {
-  const [operands, afterDashes] = operandsOf(args)
+  const [before, afterDashes] = splitAtDashes(args)
+  const operands = before.filter((arg, at) => !arg.startsWith("-") && !TAKES_VALUE.test(before[at - 1] ?? ""))
   const [first = ""] = operands
   // Where the paths can't be known, they may be any.
   const pathsOf = (specs: ReadonlyArray<string>): ReadonlyArray<string> | undefined =>
@@ -74,15 +69,15 @@ const lossOf = ({ verb, args, cwd, has }: GitCommand): Discard["loss"] | undefin
         ? {
             _tag: "Untracked",
             paths: pathsOf(named.length ? named : ["."]),
-            hasIgnored: has(/^-[a-z]*x/i),
-            hasOthers: !has(/^-[a-z]*X/),
+            hasIgnored: has(option("[xX]")),
+            hasOthers: !has(option("X")),
           }
         : undefined
     case "rm":
       return has(FORCE) && !has(/^--cached$/) && !has(DRY_RUN) ? { _tag: "Tracked", paths: pathsOf(named) } : undefined
     case "restore": {
-      const isStaged = has(/^(--staged|-[a-zA-Z]*S[a-zA-Z]*)$/)
-      if (isStaged && !has(/^(--worktree|-[a-zA-Z]*W[a-zA-Z]*)$/)) return undefined
+      const isStaged = has(option("S", "staged"))
+      if (isStaged && !has(option("W", "worktree"))) return undefined
       return {
         _tag: "Tracked",
         paths: pathsOf(named),

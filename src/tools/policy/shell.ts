@@ -39,12 +39,23 @@ const WRAPPERS = new Map<string, RegExp | undefined>([
   ...["nohup", "setsid", "command", "builtin", "exec", "time", "busybox"].map((name) => [name, undefined] as const),
 ])
 
+/** Nothing that a subshell does reaches its parent. */
+const subshell = (shell: ShellState): ShellState => ({ ...shell, variables: new Map(shell.variables) })
+
 /** For a function or a trap, which runs when more may have been set. */
-const later = (shell: ShellState): ShellState => ({
-  ...shell,
-  variables: new Map(shell.variables),
-  hasUnseenVariables: true,
-})
+const later = (shell: ShellState): ShellState => ({ ...subshell(shell), hasUnseenVariables: true })
+
+/** Gives the function that undoes the assignments in front of a command. */
+const savePrefixed = ({ prefix }: Command, { variables }: ShellState): (() => void) => {
+  const saved = prefix.flatMap((each) =>
+    each.type === "Assignment" ? { name: each.name, value: variables.get(each.name) } : [],
+  )
+  return () => {
+    for (const { name, value } of saved)
+      if (value === undefined) variables.delete(name)
+      else variables.set(name, value)
+  }
+}
 
 const unwrapped = ([name = "", ...args]: ReadonlyArray<string>): ReadonlyArray<string> | undefined => {
   if (!WRAPPERS.has(name) || (name === "command" && /^-[vV]/.test(args[0] ?? ""))) return undefined
@@ -89,20 +100,18 @@ export const readScript = (script: string, cwd: string, env: Env): Script => {
     if (name === "trap") visit(parse(args[0] ?? ""), later(shell), false, depth + 1)
     if (!SHELLS.test(name)) return
     const flag = args.findIndex((arg) => /^-\w*c/.test(arg))
-    visit(
-      parse(flag === -1 ? input : (args.slice(flag + 1).find((arg) => !arg.startsWith("-")) ?? "")),
-      { ...shell },
-      false,
-      depth + 1,
-    )
+    const text = flag === -1 ? input : args.slice(flag + 1).find((arg) => !arg.startsWith("-"))
+    visit(parse(text ?? ""), subshell(shell), false, depth + 1)
   }
 
   const visitCommand = (node: Command, shell: ShellState, isPipedDownload: boolean, depth: number): void => {
     const before = downloads
-    forEachChild(node, (child) => visit(child, shell, false, depth))
+    // In `DIR=out rm -r $DIR/`, the assignment reaches neither the words beside it nor the commands after it.
+    const restoreVariables = node.name ? savePrefixed(node, shell) : undefined
     const words = [...(node.name ? [node.name] : []), ...node.args].flatMap((arg) =>
       arg.type === "Word" ? fields(arg, shell) : arg.text,
     )
+    forEachChild(node, (child) => visit(child, shell, false, depth))
     const outputs = node.redirects.flatMap((each) =>
       each.type === "Redirect" && each.operator.includes(">") && each.target ? expand(each.target, shell) : [],
     )
@@ -114,6 +123,7 @@ export const readScript = (script: string, cwd: string, env: Env): Script => {
           : "",
     )
     run(words, shell, { outputs, takesDownload: isPipedDownload || downloads > before }, input.join("\n"), depth)
+    restoreVariables?.()
   }
 
   const visit = (node: SyntaxNode, shell: ShellState, isPipedDownload: boolean, depth: number): void => {
@@ -128,7 +138,7 @@ export const readScript = (script: string, cwd: string, env: Env): Script => {
         break
       case "Pipeline":
         for (const stage of node.commands)
-          visit(stage, node.commands.length > 1 ? { ...shell } : shell, isPipedDownload || downloads > before, depth)
+          visit(stage, node.commands.length > 1 ? subshell(shell) : shell, isPipedDownload || downloads > before, depth)
         break
       case "For":
       case "Select": {
@@ -150,7 +160,7 @@ export const readScript = (script: string, cwd: string, env: Env): Script => {
         visitChildren(later(shell))
         break
       default:
-        visitChildren(node.type === "Subshell" || node.type === "CommandExpansion" ? { ...shell } : shell)
+        visitChildren(node.type === "Subshell" || node.type === "CommandExpansion" ? subshell(shell) : shell)
         break
     }
   }

@@ -57,6 +57,14 @@ export const expand = (word: Word, shell: ShellState): string => {
   return /^~(\/|$)/.test(word.text) ? variable("HOME", shell) + text.slice(1) : text
 }
 
+/** The arguments before `--`, where options may be, and those after it if there is one. */
+export const splitAtDashes = (
+  args: ReadonlyArray<string>,
+): readonly [ReadonlyArray<string>, ReadonlyArray<string> | undefined] => {
+  const end = args.indexOf("--")
+  return end === -1 ? [args, undefined] : [args.slice(0, end), args.slice(end + 1)]
+}
+
 /** The arguments that a word becomes. */
 export const fields = (word: Word, shell: ShellState): Array<string> => {
   const text = expand(word, shell)
