@@ -6,13 +6,14 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import * as Scope from "effect/Scope"
 import * as SynchronizedRef from "effect/SynchronizedRef"
+import { Masker } from "../../config/mask.ts"
 import type { McpServer } from "../../config/schema.ts"
 import type { Settings } from "../../config/settings.ts"
 import type { Cancellation } from "../../domain/cancellation.ts"
 import type { SystemError } from "../../domain/errors.ts"
 import { systemError } from "../../domain/errors.ts"
 import { messageOf } from "../../domain/failure.ts"
-import { clip, oneLine } from "../../domain/text.ts"
+import { clip, lastCodePoints, oneLine } from "../../domain/text.ts"
 import { VERSION } from "../../domain/version.ts"
 import type { Host } from "../../host/host.ts"
 import type { Processes } from "../../host/processes.ts"
@@ -28,7 +29,7 @@ export interface Server {
   readonly call: (name: string, input: Arguments) => Effect.Effect<unknown, SystemError>
 }
 
-export type ServerServices = Settings | Host | Processes | Cancellation | Scope.Scope
+export type ServerServices = Settings | Masker | Host | Processes | Cancellation | Scope.Scope
 
 const CONNECT_SECONDS = 60
 const CALL_SECONDS = 300
@@ -94,6 +95,7 @@ export const connect = Effect.fnUntraced(function* (
   cwd: string,
 ): Effect.fn.Return<Server, SystemError, ServerServices> {
   const scope = yield* Effect.scope
+  const { text: mask } = yield* Masker
   const source = config.url === undefined ? yield* startServer(config, cwd) : yield* httpTransports(config.url, config)
   const isRemote = typeof source === "function"
   const open = Effect.suspend(() => Scope.extend(openClient(isRemote ? source() : source), scope))
@@ -101,8 +103,9 @@ export const connect = Effect.fnUntraced(function* (
   const within = <A>(seconds: number, work: Effect.Effect<A, RequestFailed>): Effect.Effect<A, SystemError> =>
     work.pipe(
       Effect.mapError(({ cause }) => {
-        const lastWords = isRemote ? "" : oneLine(source.lastWords().slice(-400), 400)
-        return systemError([clip(messageOf(cause), 2000), lastWords].filter(Boolean).join(": "))
+        // Masked before the cut, which could leave half of a secret that no later masking would know.
+        const lastWords = isRemote ? "" : oneLine(lastCodePoints(mask(source.lastWords()), 400), 400)
+        return systemError([clip(mask(messageOf(cause)), 2000), lastWords].filter(Boolean).join(": "))
       }),
       Effect.timeoutFail({ duration: seconds * 1000, onTimeout: () => systemError(`no answer in ${seconds} s`) }),
     )
