@@ -59,9 +59,6 @@ test("a page becomes Markdown with its code, tables and links, and without its s
 test("a page's main part is enough", () =>
   expect(toMarkdown("<div>menu</div><main id=a>text</main>more", new URL("https://site.invalid"))).toBe("text"))
 
-test("a page that would take for ever to parse is given up", () =>
-  expect(() => toMarkdown("<div>".repeat(500_000), new URL("https://site.invalid"), 20)).toThrow("timed out"))
-
 test.each([
   ["https://a.corp", "", true],
   ["https://a.corp", "*", false],

@@ -1,4 +1,3 @@
-import { runInNewContext } from "node:vm"
 import Turndown from "turndown"
 
 /** The little that we use of the DOM, whose types this project leaves out. */
@@ -28,8 +27,7 @@ const mainPartOf = (html: string): string => {
   return start !== -1 && end > start ? html.slice(start, end) : html
 }
 
-/** Throws after `timeoutMs`: parsing deep nesting takes quadratic time, in which not even a signal would be heard. */
-export const toMarkdown = (html: string, base: URL, timeoutMs = 10_000): string => {
+export const toMarkdown = (html: string, base: URL): string => {
   const converter = new Turndown({ headingStyle: "atx", bulletListMarker: "-" })
   const rule = (names: RegExp, replacement: (content: string, node: Element) => string): void =>
     void converter.addRule(names.source, { filter: ({ nodeName }: Element) => names.test(nodeName), replacement })
@@ -54,6 +52,5 @@ export const toMarkdown = (html: string, base: URL, timeoutMs = 10_000): string 
   rule(/^TR$/, (content, row) => `|${content}\n${isFirstRow(row) ? `|${" --- |".repeat(row.children.length)}\n` : ""}`)
   rule(/^T(HEAD|BODY|FOOT)$/, (content) => content)
   rule(NOISE, () => "")
-  const convert = (): string => converter.turndown(mainPartOf(html))
-  return String(runInNewContext("convert()", { convert }, { timeout: timeoutMs }))
+  return converter.turndown(mainPartOf(html))
 }

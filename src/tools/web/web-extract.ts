@@ -4,17 +4,19 @@ import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import type { Masker } from "../../config/mask.ts"
 import type { Settings } from "../../config/settings.ts"
-import { trying } from "../../domain/errors.ts"
 import { LIMITS } from "../../domain/limits.ts"
 import { firstCodePoints, isBinary, plural } from "../../domain/text.ts"
 import { Host } from "../../host/host.ts"
 import type { Tool } from "../tool.ts"
 import { defineTool, described, ToolError } from "../tool.ts"
 import { isPublic } from "./addresses.ts"
+import { convertHtml } from "./convert.ts"
 import type { Download, Network } from "./download.ts"
 import { download } from "./download.ts"
 
 const MAX_URLS = 5
+/** Each takes a thread, with a heap of its own. */
+const CONVERSIONS_AT_ONCE = 2
 /** Shared by a call's pages, so that together they fit what the model gets of a result. */
 const DEFAULT_CHARS = LIMITS.modelOutputChars - 5000
 
@@ -32,12 +34,7 @@ const textOfPage = Effect.fnUntraced(function* (page: Download): Effect.fn.Retur
   if (isBinary(bytes) || /^(image\/(?!svg)|audio|video|application\/pdf)/i.test(contentType))
     return yield* new ToolError({ message: `It is not text (${contentType || "no content type"}).` })
   const text = decoded(page)
-  if (!/html/i.test(contentType || text.slice(0, 100))) return text
-  const { toMarkdown } = yield* Effect.promise(() => import("./markdown.ts"))
-  return yield* trying(
-    (why) => new ToolError({ message: `Its HTML can't be read (${why}).` }),
-    () => toMarkdown(text, url),
-  )
+  return /html/i.test(contentType || text.slice(0, 100)) ? yield* convertHtml(text, url) : text
 })
 
 export const webExtract = ({ config, env, host }: Settings, masker: Masker): Tool => {
@@ -46,9 +43,10 @@ export const webExtract = ({ config, env, host }: Settings, masker: Masker): Too
     lookUp: (name) => lookup(name, { all: true }),
     isAllowed: config.web?.allow_private ? undefined : isPublic,
   }
+  const converting = Effect.unsafeMakeSemaphore(CONVERSIONS_AT_ONCE).withPermits(1)
   const extract = Effect.fnUntraced(function* (url: string, chars: number) {
     const page = yield* Effect.provideService(download(url, network), Host, host)
-    const text = masker.text(yield* textOfPage(page))
+    const text = masker.text(yield* converting(textOfPage(page)))
     const shown = firstCodePoints(text, chars)
     const body = shown.trim() || "[The page has no text. It may need JavaScript.]"
     if (shown.length < text.length)
