@@ -41,7 +41,7 @@ export interface Hooks {
   /** The files that they name, which a sandbox must keep as they are. */
   readonly scripts: ReadonlyArray<string>
   /** Runs an event's hooks in order, up to the first objection. */
-  readonly fire: (event: HookEvent, occasion: HookPayload) => Effect.Effect<HookAnswer, never, Events | Processes>
+  readonly fire: (event: HookEvent, payload: HookPayload) => Effect.Effect<HookAnswer, never, Events | Processes>
 }
 
 export const Hooks = Context.GenericTag<Hooks>("Hooks")

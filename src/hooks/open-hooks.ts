@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import { Masker } from "../config/mask.ts"
+import { isSandboxed } from "../config/schema.ts"
 import { Settings } from "../config/settings.ts"
 import { systemError, trying } from "../domain/errors.ts"
 import type { Events } from "../domain/events.ts"
@@ -43,7 +44,7 @@ const runHook = (
 ): Effect.Effect<Ran, never, Processes> =>
   Effect.suspend(() => {
     const [command = "", ...args] = hook.words
-    const payload = {
+    const input = {
       hook_event_name: hook.event,
       tool_name: tool?.name ?? null,
       tool_input: tool?.input ?? null,
@@ -58,7 +59,7 @@ const runHook = (
       size += chunk.length
       return size <= MIB
     }
-    return exec({ command, args, cwd, env }, { input: toJson(masker.deep(payload)), onOutput }).pipe(
+    return exec({ command, args, cwd, env }, { input: toJson(masker.deep(input)), onOutput }).pipe(
       Effect.map(({ code, stderr }): Ran => {
         if (size > MIB) return { fault: "it printed more than 1 MiB" }
         const said = oneLine(lastCodePoints(masker.text(stderr), 1000), 1000)
@@ -83,21 +84,20 @@ export const openHooks = Effect.fnUntraced(function* (
   const { hooks, ignored } = yield* trying(badConfig, () => declaredHooks(config.hooks ?? {}, host.userHome))
   if (ignored.length > 0) yield* warn(`These keys under hooks are not used: ${ignored.join(", ")}.`)
   const allowed = yield* consented(hooks, setting.askConsent)
-  const isConfined = (config.sandbox?.mode ?? "off") !== "off"
   const pinned = yield* trying(badConfig, () =>
-    allowed.map((hook) => (isConfined ? pinScripts(hook, setting.cwd, setting.env) : { hook, scripts: [] })),
+    allowed.map((hook) => (isSandboxed(config) ? pinScripts(hook, setting.cwd, setting.env) : { hook, scripts: [] })),
   )
   const list = pinned.map(({ hook }) => hook)
 
   const fire = Effect.fnUntraced(function* (
     event: HookEvent,
-    occasion: HookPayload,
+    payload: HookPayload,
   ): Effect.fn.Return<HookAnswer, never, Events | Processes> {
     const contexts: Array<string> = []
     for (const hook of list) {
-      if (hook.event !== event || (occasion.tool && hook.matcher?.test(occasion.tool.name) === false)) continue
+      if (hook.event !== event || (payload.tool && hook.matcher?.test(payload.tool.name) === false)) continue
       yield* setting.beforeWrite
-      const { objection, context, fault } = yield* runHook(hook, occasion, setting, masker)
+      const { objection, context, fault } = yield* runHook(hook, payload, setting, masker)
       if (objection) return { objection }
       const problem = fault && `The ${event} hook "${hook.command}" failed (${fault}).`
       if (problem && event === "pre_tool_call") return { objection: problem }

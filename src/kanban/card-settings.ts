@@ -2,6 +2,7 @@ import { basename } from "node:path"
 import * as Effect from "effect/Effect"
 import { parseAssignments } from "../config/assignments.ts"
 import type { Masker } from "../config/mask.ts"
+import { isSandboxed } from "../config/schema.ts"
 import { childEnvironment, maskerOf } from "../config/secrets.ts"
 import { loadSettings, type Settings } from "../config/settings.ts"
 import { trying } from "../domain/errors.ts"
@@ -39,6 +40,6 @@ export const loadCardSettings = Effect.fnUntraced(function* (
     settings,
     env: withoutGitLocation(Object.fromEntries(env)),
     mask: (text) => ownMasker.text(cardMasker.text(text)),
-    runsHooks: (settings.config.sandbox?.mode ?? "off") === "off",
+    runsHooks: !isSandboxed(settings.config),
   }
 })

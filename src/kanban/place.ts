@@ -1,7 +1,7 @@
-import * as fs from "node:fs"
 import { findGitRoot, realPath } from "../host/files.ts"
 import type { HostService } from "../host/host.ts"
 import { resolvePath } from "../host/host.ts"
+import { isFolder } from "../host/stats.ts"
 
 /** What a card's `workspace` names. */
 export type Place =
@@ -31,8 +31,7 @@ export const parseWorkspace = (given: string, host: HostService): string => {
     return `git:${url}${place.ref === undefined ? "" : `#${place.ref}`}`
   }
   const path = realPath(resolvePath(host, host.cwd, place.path))
-  if (!fs.statSync(path, { throwIfNoEntry: false })?.isDirectory())
-    throw new Error(`--workspace: there is no folder ${path}.`)
+  if (!isFolder(path)) throw new Error(`--workspace: there is no folder ${path}.`)
   if (place.kind === "worktree" && !findGitRoot(path))
     throw new Error(`--workspace: ${path} is not in a git repository.`)
   return `${place.kind}:${path}`

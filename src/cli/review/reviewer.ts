@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import { Backend } from "../../backend/backend.ts"
+import { isSandboxed } from "../../config/schema.ts"
 import { Settings } from "../../config/settings.ts"
 import type { Failure } from "../../domain/failure.ts"
 import { defect } from "../../domain/failure.ts"
@@ -66,9 +67,8 @@ export const asReviewer =
   (given) =>
     Effect.gen(function* () {
       const [{ config }, backend, { main }, services] = yield* Effect.all([Settings, Backend, Models, sessionServices])
-      const isSandboxed = (config.sandbox?.mode ?? "off") !== "off"
       const isAllowed = ({ name, isReadOnly }: Tool): boolean =>
-        isReadOnly || name === "give_up" || (name === "terminal" && isSandboxed)
+        isReadOnly || name === "give_up" || (name === "terminal" && isSandboxed(config))
       const reader: Toolkit = {
         ...given,
         tools: given.tools.filter(isAllowed),

@@ -4,6 +4,7 @@ import * as Effect from "effect/Effect"
 import { systemError, trying } from "../../domain/errors.ts"
 import { isBinary } from "../../domain/text.ts"
 import { isWithin, listFolder, readTextFile, realPath } from "../../host/files.ts"
+import { statsAt } from "../../host/stats.ts"
 import { type GitEffect, gitIn, splitNul } from "../../workspace/git.ts"
 import { listSubmodules } from "../../workspace/worktrees/submodules.ts"
 import { type Checkout, listed } from "./card-git.ts"
@@ -28,8 +29,7 @@ export const openOperations = ({ gitFolder }: Checkout): Array<string> =>
     fs.existsSync(join(gitFolder, file)) ? `A ${name} is still open: finish it, or abort it.` : [],
   )
 
-const contentOf = (path: string): Buffer | undefined =>
-  fs.lstatSync(path, { throwIfNoEntry: false })?.isFile() ? fs.readFileSync(path) : undefined
+const contentOf = (path: string): Buffer | undefined => (statsAt(path)?.isFile() ? fs.readFileSync(path) : undefined)
 
 const hasMarkers = (content: Buffer | undefined): boolean => /^(<{7,}|>{7,}) /m.test(content?.toString("latin1") ?? "")
 

@@ -1,6 +1,5 @@
 import { once } from "node:events"
-import * as Http from "node:http"
-import * as Https from "node:https"
+import type { Agent, IncomingMessage } from "node:http"
 import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js"
 import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js"
 import type { FetchLike, Transport } from "@modelcontextprotocol/sdk/shared/transport.js"
@@ -12,11 +11,11 @@ import type { SystemError } from "../../domain/errors.ts"
 import { systemError } from "../../domain/errors.ts"
 import { VERSION } from "../../domain/version.ts"
 import type { Host } from "../../host/host.ts"
-import { openHttpAgent } from "../../host/http-agent.ts"
+import { Http, openHttpAgent } from "../../host/http-agent.ts"
 
 const WITHOUT_BODY = [202, 204, 205, 304]
 
-const toResponse = (answer: Http.IncomingMessage): Response => {
+const toResponse = (answer: IncomingMessage): Response => {
   const { statusCode: status = 500, statusMessage: statusText, headersDistinct } = answer
   const headers = Object.entries(headersDistinct).map(([name, values = []]): [string, string] => [
     name,
@@ -29,10 +28,10 @@ const toResponse = (answer: Http.IncomingMessage): Response => {
 
 /** Node's own `fetch` knows neither our proxy nor our authorities, and gives up on any answer after 300 s. */
 const fetchBy =
-  (agents: Readonly<Record<string, Https.Agent>>): FetchLike =>
+  (agents: Readonly<Record<string, Agent>>): FetchLike =>
   async (target, { method, headers, body, signal } = {}) => {
     const url = new URL(target)
-    const request = (url.protocol === "https:" ? Https : Http).request(url, {
+    const request = Http.request(url, {
       method,
       headers: { "user-agent": `hermes-headless/${VERSION}`, ...Object.fromEntries(new Headers(headers)) },
       agent: agents[url.protocol],
@@ -53,7 +52,7 @@ export const httpTransports = Effect.fnUntraced(function* (
     return yield* systemError("its url is not an http:// or https:// address")
   const { env } = yield* Settings
   const url = new URL(address)
-  const open = (origin: URL): Effect.Effect<Https.Agent, SystemError, Host | Scope.Scope> =>
+  const open = (origin: URL): Effect.Effect<Agent, SystemError, Host | Scope.Scope> =>
     Effect.mapError(openHttpAgent(origin, env), ({ message }) => systemError(message))
   const agents = { "https:": yield* open(new URL(`https://${url.host}`)), [url.protocol]: yield* open(url) }
   const options = { requestInit: { headers }, fetch: fetchBy(agents) }

@@ -1,4 +1,3 @@
-import { statSync } from "node:fs"
 import { deserializeMessage, serializeMessage } from "@modelcontextprotocol/sdk/shared/stdio.js"
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js"
 import { ErrorCode, isJSONRPCRequest, type RequestId } from "@modelcontextprotocol/sdk/types.js"
@@ -13,12 +12,12 @@ import { withGrace } from "../../domain/cancellation.ts"
 import type { SystemError } from "../../domain/errors.ts"
 import { systemError, trying } from "../../domain/errors.ts"
 import { MIB } from "../../domain/limits.ts"
-import { ifPresent } from "../../host/files.ts"
 import type { Env } from "../../host/host.ts"
 import { resolvePath } from "../../host/host.ts"
 import { splitLines } from "../../host/lines.ts"
 import type { Child } from "../../host/processes.ts"
 import { Processes } from "../../host/processes.ts"
+import { isFolder } from "../../host/stats.ts"
 
 const STDERR_CHARS = 2000
 const MESSAGE_BYTES = 64 * MIB
@@ -90,8 +89,7 @@ export const startServer = Effect.fnUntraced(function* (
   if (command === undefined) return yield* systemError("it has neither a command nor a url")
   const settings = yield* Settings
   const cwd = resolvePath(settings.host, workingFolder, config.cwd ?? ".")
-  if (!(yield* trying(systemError, () => ifPresent(() => statSync(cwd).isDirectory()))))
-    return yield* systemError(`its cwd, ${cwd}, is not a folder`)
+  if (!(yield* trying(systemError, () => isFolder(cwd)))) return yield* systemError(`its cwd, ${cwd}, is not a folder`)
   const child = yield* Effect.acquireRelease(
     (yield* Processes).spawn({ command, args, cwd, env: environmentFor(config, settings) }, "pipe"),
     ({ process: server, exited }) => {

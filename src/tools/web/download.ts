@@ -1,16 +1,13 @@
 import type { LookupAddress } from "node:dns"
 import type { LookupFunction } from "node:net"
-import type { HttpClientError } from "@effect/platform/HttpClientError"
 import * as Effect from "effect/Effect"
-import type * as Scope from "effect/Scope"
-import * as Stream from "effect/Stream"
-import type { InitFailed } from "../../domain/failure.ts"
 import { messageOf } from "../../domain/failure.ts"
 import { MIB } from "../../domain/limits.ts"
 import { oneLine } from "../../domain/text.ts"
 import { VERSION } from "../../domain/version.ts"
 import type { Env, Host } from "../../host/host.ts"
-import { makeHttpClient } from "../../host/http-client.ts"
+import { exchange, type HttpResponse, readUpTo, type TransportError } from "../../host/http.ts"
+import { openHttpAgent } from "../../host/http-agent.ts"
 import { hostOf } from "../../host/url.ts"
 import { ToolError } from "../tool.ts"
 
@@ -57,29 +54,28 @@ const pinned = Effect.fnUntraced(function* (
     setImmediate(() => (all ? answer(null, [...addresses]) : answer(null, first.address, first.family)))
 })
 
-const failed = (error: HttpClientError | InitFailed): ToolError => refused(messageOf(error.cause ?? error))
-
-/** One request. A redirect gives its target. */
-const get = Effect.fnUntraced(function* (
+const readPage = Effect.fnUntraced(function* (
   url: URL,
-  network: Network,
-): Effect.fn.Return<Download | string, ToolError, Host | Scope.Scope> {
-  const client = yield* Effect.mapError(makeHttpClient(url, network.env, yield* pinned(url, network)), failed)
-  const { status, headers, stream } = yield* Effect.mapError(client.get(url, { headers: HEADERS }), failed)
+  { status, headers, pull }: HttpResponse,
+): Effect.fn.Return<Download | string, ToolError | TransportError> {
   if (status >= 300 && status < 400 && headers.location) return headers.location
   if (status >= 300) return yield* refused(`The server answered ${status}.`)
-  const chunks: Array<Uint8Array> = []
-  let size = 0
-  const keep = (chunk: Uint8Array): Effect.Effect<boolean> =>
-    Effect.sync(() => {
-      chunks.push(chunk)
-      size += chunk.length
-      return size <= MAX_BYTES
-    })
-  yield* Effect.mapError(Stream.runForEachWhile(stream, keep), failed)
-  const bytes = Buffer.concat(chunks, Math.min(size, MAX_BYTES))
-  return { url, contentType: headers["content-type"] ?? "", bytes, isCut: size > MAX_BYTES }
-}, Effect.scoped)
+  const body = yield* readUpTo(pull, MAX_BYTES)
+  const contentType = headers["content-type"] ?? ""
+  return { url, contentType, bytes: body.subarray(0, MAX_BYTES), isCut: body.length > MAX_BYTES }
+})
+
+/** One request. A redirect gives its target. */
+const get = (url: URL, network: Network): Effect.Effect<Download | string, ToolError, Host> =>
+  pinned(url, network).pipe(
+    Effect.flatMap((lookup) => openHttpAgent(url, network.env, lookup)),
+    Effect.flatMap((agent) => exchange(agent, { url, headers: HEADERS }, (response) => readPage(url, response))),
+    Effect.catchTags({
+      InitFailed: ({ message }) => refused(message),
+      TransportError: ({ cause }) => refused(messageOf(cause)),
+    }),
+    Effect.scoped,
+  )
 
 /** Follows redirects by hand, so that each one's address is checked. */
 export const download = Effect.fnUntraced(
