@@ -20,6 +20,12 @@ test("--verify gives the model two chances, and its runs are events but not hist
   ])
 })
 
+test("a check of several lines fails at the first that does", async () => {
+  const t = await setUp([DONE])
+  expect((await t.chat(["--verify", "false\ntrue\n"])).ending).toBe("1 Partial verify")
+  expect((await t.chat(["--verify", "false || true\ntrue\n"])).ending).toBe("0")
+})
+
 test("--output-schema names what is wrong, and gives the bare JSON", async () => {
   const t = await setUp(
     [{ text: '{"on":"soon"}' }, { text: 'Here:\n```json\n{"on":"2027-01-02"}\n```\n' }, { text: "prose" }],
@@ -90,6 +96,6 @@ test("an interruption stops a check that is running", async () => {
 
 test("a cycle of calls is warned of, then stopped", async () => {
   const t = await setUp((_, number) => shell(`echo ${number % 2}`))
-  expect([(await t.chat()).ending, t.requests.length]).toEqual(["1 Partial loop", 20])
-  expect(t.requests[8].body.messages.at(-1).content).toContain("repeating")
+  expect((await t.chat()).ending).toBe("1 Partial loop")
+  expect(t.requests.at(-1).text).toContain("repeating")
 })

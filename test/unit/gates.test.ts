@@ -7,7 +7,7 @@ import { makeMasker } from "../../src/config/mask.ts"
 import { SystemError } from "../../src/domain/errors.ts"
 import { Events } from "../../src/domain/events.ts"
 import { makeToolbox, Toolbox } from "../../src/tools/toolbox.ts"
-import { makeCheck } from "../../src/turn/gates/check.ts"
+import { makeCheck, scriptOf } from "../../src/turn/gates/check.ts"
 import { denialGate, makeGatekeeper } from "../../src/turn/gates/gate.ts"
 import { requireChangeGate } from "../../src/turn/gates/require-change.ts"
 import { schemaGate } from "../../src/turn/gates/schema.ts"
@@ -232,6 +232,11 @@ describe("a check's command", () => {
       expect(place.has("whole")).toBe(false)
     }),
   )
+
+  test("stops at a failure if it has several lines", () => {
+    expect(scriptOf("lint\nunit")).toBe("set -e; lint\nunit")
+    expect(scriptOf("lint; unit\n")).toBe("lint; unit\n")
+  })
 
   it.effect("fails when its shell is killed", () =>
     Effect.map(checking("", exit(null)), ({ status, summary }) => {

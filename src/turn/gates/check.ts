@@ -34,6 +34,9 @@ const TIMEOUT_SECONDS = 30 * 60
 /** What `timeout` gives, here for any check that ends with no status of its own. */
 const NO_STATUS = 124
 
+/** Lines that pass must not hide an earlier one that failed, as they don't in a CI step. */
+export const scriptOf = (command: string): string => (command.trim().includes("\n") ? `set -e; ${command}` : command)
+
 /** All of the output, and the file that has it if it is more than the model gets. */
 const wholeOutput = (
   { output, outputFile }: ToolResult,
@@ -59,7 +62,8 @@ export const makeCheck = (command: string, context: ToolContext, newFile: () => 
       { id: `verify_${occasion}_${randomHex(8)}`, name: "terminal", arguments: JSON.stringify({ command }) },
       {
         action: { _tag: "Command", command, cwd: context.cwd },
-        run: (output) => runCommand({ ...context, startCommand }, command, context.cwd, TIMEOUT_SECONDS, output),
+        run: (output) =>
+          runCommand({ ...context, startCommand }, scriptOf(command), context.cwd, TIMEOUT_SECONDS, output),
       },
     )
     if (!result.isError) return { status: 0, excerpt: "", summary: "" }
