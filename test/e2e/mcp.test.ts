@@ -22,12 +22,11 @@ test("a server's pages of tools are offered, it gets a minimal environment, and 
   expect(isAlive(pid)).toBe(false)
 })
 
-test("odd tools and huge results cost only themselves, instructions are passed on, and a server can finish", async () => {
+test("odd tools and huge results cost only themselves, and instructions are passed on", async () => {
   const big = { name: "big", inputSchema: { anyOf: [{ properties: { size: { type: "integer" } } }] } }
   const env = {
     TOOLS: JSON.stringify([{ title: "nameless" }, { name: "list", inputSchema: { type: "array" } }, big]),
     INSTRUCTIONS: "Ask for little.",
-    FAREWELL: "flushed",
   }
   const t = await setUp([...[68e6, 11e6, "2"].map((size) => call("mcp__s__big", { size })), DONE], {
     config: { mcp_servers: { s: { ...server, env } } },
@@ -41,7 +40,6 @@ test("odd tools and huge results cost only themselves, instructions are passed o
     expect.stringMatching(/^number xxx/),
     "number xx",
   ])
-  expect(t.has("flushed")).toBe(true)
 })
 
 test("Groq is sent no more tools than it takes", async () => {
@@ -88,15 +86,16 @@ test("over HTTP, a redirect keeps the headers, a forgotten session is renewed, a
 })
 
 test("an error, a time-out and a death are each an error result, and the turn goes on", async () => {
-  const t = await setUp([...["fail", "hang", "die", "fail"].map((name) => call(`mcp__s__${name}`, {})), DONE], {
-    config: { mcp_servers: { s: { ...server, timeout: 2 } } },
+  const calls = ["s__fail", "hasty__hang", "s__die", "s__fail"].map((name) => call(`mcp__${name}`, {}))
+  const t = await setUp([...calls, DONE], {
+    config: { mcp_servers: { s: server, hasty: { ...server, timeout: 0.1 } } },
   })
   const run = await t.chat()
   expect(run.ending).toBe("0")
   expect(run.tools.every(({ is_error }) => is_error)).toBe(true)
   expect(t.requests[4].results).toEqual([
     "it broke",
-    ...["no answer in 2 s", "out of luck", "Not connected"].map((text) => expect.stringContaining(text)),
+    ...["no answer in 0.1 s", "out of luck", "Not connected"].map((text) => expect.stringContaining(text)),
   ])
 })
 

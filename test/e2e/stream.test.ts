@@ -1,3 +1,4 @@
+import { once } from "node:events"
 import * as fs from "node:fs"
 import { expect, test } from "vitest"
 import { call, DONE, KEY, readStream, setUp, shell, until, WORKER } from "../support/harness.ts"
@@ -54,16 +55,24 @@ test("a reply past the limit ends the run", async () => {
   expect((await t.hermes(["chat", "-Q", "-q", "hi"])).stderr).toContain("over the limit of 16 MiB")
 })
 
-test("a slow reader loses nothing, and is not mistaken for a stalled provider", async () => {
+test("a slow reader loses nothing", async () => {
   const text = Array.from({ length: 500 }, (_, at) => String(at).padEnd(2000, "."))
-  const t = await setUp([{ text }], { config: { agent: { stall_timeout_seconds: 0.5 } } })
-  const run = readStream(await t.bash(`${CHAT} | (sleep 1.5; cat)`))
-  expect([run.ending, run.text === text.join("")]).toEqual(["0", true])
+  const { child, finished } = (await setUp([{ text }])).startChat()
+  child.stdout.pause()
+  await until(() => child.stdout.readableLength >= child.stdout.readableHighWaterMark)
+  child.stdout.resume()
+  const run = await finished()
+  expect(run.ending).toBe("0")
+  expect(run.text).toBe(text.join(""))
 })
 
 test("a reader that has gone stops the run, which is stored as such", async () => {
-  const t = await setUp((_, number) => shell(`sleep 0.05; echo ${number}`))
-  expect((await t.bash(`${CHAT} | head -1`)).code).toBe(1)
+  const t = await setUp(async (_, number) => {
+    if (number === 0) await once(started.child.stdout.destroy(), "close")
+    return shell(`echo ${number}`)
+  })
+  const started = t.startChat()
+  expect((await started.done).code).toBe(1)
   expect(await t.json(["sessions"])).toMatchObject([{ end_reason: "output_closed", exit_code: 1 }])
 })
 

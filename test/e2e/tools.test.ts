@@ -57,12 +57,18 @@ test("a command that kills its parent or wipes the temp folder spoils no later o
 })
 
 test("a time-out ends the call's tree, and spares an earlier background child", async () => {
-  const { outputs } = await use([
-    shell("sleep 60 & echo $! > earlier"),
-    shell(`echo begun; ${STUBBORN} & wait`, { timeout: 1 }),
-    shell("ps -o stat= -p $(cat pid) | grep -v Z; kill -0 $(cat earlier) && echo spared"),
-  ])
-  expect(outputs.slice(1)).toEqual([expect.stringMatching(/^begun\n\[Stopped after 1 s/), "spared\n"])
+  let isChecked = false
+  const t = await setUp((_, number) => {
+    if (number === 0) return shell("sleep 600 & echo $! > earlier")
+    // A busy machine may not get the tree started in time. Then it is given longer.
+    if (!t.has("pid")) return shell(`echo begun; ${STUBBORN} & wait`, { timeout: 2 ** number / 4 })
+    if (isChecked) return DONE
+    isChecked = true
+    return shell("ps -o stat= -p $(cat pid) | grep -v Z; kill -0 $(cat earlier) && echo spared")
+  })
+  const [stopped, checked] = (await t.chat()).tools.slice(-2)
+  expect(stopped.output).toMatch(/^begun\n\[Stopped after [\d.]+ s/)
+  expect(checked.output).toBe("spared\n")
 })
 
 test("a background command has a log, and ends with the run", async () => {

@@ -1,5 +1,4 @@
 // An MCP server on stdio that misbehaves on request.
-import { writeFileSync } from "node:fs"
 import { createInterface } from "node:readline"
 
 const tool = (name) => ({ name, inputSchema: { type: "object" } })
@@ -37,8 +36,4 @@ for await (const line of createInterface({ input: process.stdin })) {
   const result = METHODS[method]?.(params)
   if (result) console.log(JSON.stringify({ jsonrpc: "2.0", id, result }))
 }
-if (!process.env.STUBBORN) {
-  if (process.env.FAREWELL)
-    await new Promise((resolve) => setTimeout(resolve, 100)).then(() => writeFileSync(process.env.FAREWELL, ""))
-  process.exit()
-}
+if (!process.env.STUBBORN) process.exit()

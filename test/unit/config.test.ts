@@ -195,6 +195,22 @@ test(".env is read as python-dotenv reads it", () => {
   })
 })
 
+const DOTENV_PIECES = ["A", "B", "export ", "=", " ", "#", "'", '"', "\\", "\n", "${A}", "${B:-", "}", "\0", "é"]
+
+test("no text makes the reader of .env throw, or reaches back into the line above it", () =>
+  forAll([textOf(DOTENV_PIECES, 30)], (text) => expect(parseDotenv(`FIRST='1'\n${text}`, {}).FIRST).toBe("1")))
+
+test("a line of .env without quotes hides no line below it", () =>
+  forAll(
+    [
+      textOf(
+        DOTENV_PIECES.filter((piece) => !/['"]/.test(piece)),
+        30,
+      ),
+    ],
+    (text) => expect(parseDotenv(`${text}\nLAST=1`, {}).LAST).toBe("1"),
+  ))
+
 test("any value that is set in .env is read back, and its neighbours stay", () => {
   const t = user()
   writeFiles(t.hermesHome, { ".env": "A=1\nB=2\nC=3" })
