@@ -90,13 +90,20 @@ test("a check that is seen to import the checkout is refused", async () => {
   const t = await checkout({
     "src/pkg.py": "",
     Makefile: "PYTHON = $(HOME)/venv/bin/python\ntest:\n\tPYTHONPATH=tests $(PYTHON) -m pytest\n",
+    "ci/all": "make test",
     "check.sh": "# PYTHONPATH=tests would not do\n~/venv/bin/pytest\n",
   })
-  for (const venv of ["venv", ".cache/pypoetry/virtualenvs/pkg-py3.12"])
+  for (const venv of ["venv", "my env", ".cache/pypoetry/virtualenvs/pkg-py3.12"])
     t.write({ [join("../user", venv, "lib/python3.12/site-packages/pkg.pth")]: `${t.cwd}/src\n` })
   const [tree, env] = [await t.open(), { ...t.env, HOME: join(t.root, "user") }]
   const enter = (check: string) => runAs(t, worktreeEnvironment(tree, env, { commands: [check], folder: t.cwd }))
-  for (const check of ["~/venv/bin/python -I t.py", "PYTHONPATH=. poetry run pytest", "make test"])
+  for (const check of [
+    "~/venv/bin/python -Im pytest",
+    '"$HOME/my env/bin/python" -X dev -E t.py',
+    "./ci/all",
+    "PYTHONPATH=. poetry run pytest",
+    "make test",
+  ])
     await expect(enter(check), check).rejects.toThrow("where the checkout is installed as editable")
   for (const check of [
     "sh check.sh",

@@ -1,6 +1,6 @@
 import * as fs from "node:fs"
 import { delimiter, isAbsolute, join } from "node:path"
-import * as Either from "effect/Either"
+import { attempt } from "../../host/attempt.ts"
 import type { Env } from "../../host/host.ts"
 import { homeInPasswd } from "../../host/host.ts"
 import type { MirrorRules } from "./mirror.ts"
@@ -26,9 +26,7 @@ const BUILT =
   /^(go-build|golangci-lint|staticcheck|gopls|s?ccache|uv|bazel|zig|deno|pre-commit|node-compile-cache|thumbnails|mozilla|google-chrome|chromium|JetBrains)$/
 
 const settingIn = (path: string, pattern: RegExp): string | undefined =>
-  Either.getOrUndefined(Either.try(() => fs.readFileSync(path, "utf8").replace(/<!--.*?-->/gs, "")))?.match(
-    pattern,
-  )?.[1]
+  attempt(() => fs.readFileSync(path, "utf8").replace(/<!--.*?-->/gs, ""))?.match(pattern)?.[1]
 
 const goCaches = (env: Env, home: string): Array<Candidate> => {
   const file = env.GOENV || join(env.XDG_CONFIG_HOME || join(home, ".config"), "go/env")

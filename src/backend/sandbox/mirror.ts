@@ -1,7 +1,8 @@
 import * as fs from "node:fs"
 import { join } from "node:path"
-import * as Either from "effect/Either"
 import { randomHex } from "../../domain/random.ts"
+import { attempt } from "../../host/attempt.ts"
+import { isFile } from "../../host/stats.ts"
 
 // A copy-on-write view of a folder without overlayfs, which old bubblewraps, containers and two runs at once can't use:
 // real folders, so that files can be added; copies of small files, which tools rewrite; and links to all the rest.
@@ -31,17 +32,15 @@ export interface CacheMirror extends MirrorRules {
 const COPIED_BYTES = 16 * 1024
 const READABLE_BY_OTHERS = 0o044
 
-/** Others use both folders meanwhile. An entry that can't be mirrored is one that is downloaded again. */
-const attempt = <A>(operation: () => A): A | undefined => Either.getOrUndefined(Either.try(operation))
-
-const isFile = (path: string): boolean => attempt(() => fs.statSync(path).isFile()) === true
-
+// Others use both folders meanwhile. An entry that can't be mirrored is one that is downloaded again.
 const entriesOf = (folder: string): Array<fs.Dirent> =>
   attempt(() => fs.readdirSync(folder, { withFileTypes: true })) ?? []
 
 const isLeftOut = ({ source, skipped, whole, archiveOf }: CacheMirror, path: string): boolean =>
   skipped?.test(path) === true ||
-  (archiveOf !== undefined && whole?.test(path) === true && isFile(join(source, archiveOf(path))))
+  (archiveOf !== undefined &&
+    whole?.test(path) === true &&
+    attempt(() => isFile(join(source, archiveOf(path)))) === true)
 
 const sourceEntries = (mirror: CacheMirror, folder: string): Array<fs.Dirent> =>
   entriesOf(join(mirror.source, folder)).filter(({ name }) => !isLeftOut(mirror, join(folder, name)))

@@ -1,8 +1,8 @@
 import * as fs from "node:fs"
 import { join } from "node:path"
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
 import { systemError, trying } from "../../domain/errors.ts"
+import { attempt } from "../../host/attempt.ts"
 import { ifPresent, listFolder, makePrivateFolder, readTextFile } from "../../host/files.ts"
 import { makeHost, resolvePath } from "../../host/host.ts"
 import { inSlices } from "../../host/in-slices.ts"
@@ -28,14 +28,7 @@ export const excludesOf = ({ config, info }: Origin, { root, env }: CaptureRules
   const host = makeHost(env, root)
   const named = config.findLast((setting) => setting.startsWith("core.excludesfile\n"))?.split("\n")[1]
   const personal = resolvePath(host, root, named ?? `${env.XDG_CONFIG_HOME || "~/.config"}/git/ignore`)
-  return [personal, join(info, "exclude")]
-    .map((path) =>
-      Either.getOrElse(
-        Either.try(() => readTextFile(path)),
-        () => "",
-      ),
-    )
-    .join("\n")
+  return [personal, join(info, "exclude")].map((path) => attempt(() => readTextFile(path)) ?? "").join("\n")
 }
 
 /** `some` if the repository borrows objects itself, or a `git gc` took one away meanwhile. */

@@ -6,12 +6,15 @@ import { digestOf } from "../../domain/digest.ts"
 import type { SystemError } from "../../domain/errors.ts"
 import { systemError, trying } from "../../domain/errors.ts"
 import { MIB } from "../../domain/limits.ts"
-import { isWithin, makePrivateFolder } from "../../host/files.ts"
+import { attempt } from "../../host/attempt.ts"
+import { isWithin, makePrivateFolder, realPath } from "../../host/files.ts"
 import type { Processes } from "../../host/processes.ts"
+import { removeTree } from "../../host/remove-tree.ts"
 import { updateIndex } from "../changes/shadow.ts"
 import type { GitEffect } from "../git.ts"
 import { splitNul } from "../git.ts"
 import { toBytes } from "../names.ts"
+import { deleteInShares } from "../shares.ts"
 import type { Archive, CaptureRules } from "./archive.ts"
 import { openArchive, readIndex } from "./archive.ts"
 import type { Snapshot } from "./journal.ts"
@@ -27,20 +30,18 @@ export interface Snapshotter {
   readonly archive: Archive
   readonly look: (since?: number) => GitEffect<Scan>
   /** Removes the archive, or leaves it for the next run if that would have to read every file again. */
-  readonly close: () => void
+  readonly close: GitEffect<void>
 }
 
 /** Git won't put these in an index. */
 const IS_RESERVED = /(^|\/)\.git(\/|$)/i
 
 const statsIfReadable = (path: string): fs.Stats | undefined =>
-  Either.getOrUndefined(
-    Either.try(() => {
-      const stats = fs.lstatSync(toBytes(path))
-      if (stats.isFile()) fs.accessSync(toBytes(path), fs.constants.R_OK)
-      return stats.isFile() || (stats.isSymbolicLink() && !/\/\.gitmodules$/i.test(path)) ? stats : undefined
-    }),
-  )
+  attempt(() => {
+    const stats = fs.lstatSync(toBytes(path))
+    if (stats.isFile()) fs.accessSync(toBytes(path), fs.constants.R_OK)
+    return stats.isFile() || (stats.isSymbolicLink() && !/\/\.gitmodules$/i.test(path)) ? stats : undefined
+  })
 
 interface Survey {
   readonly changed: Array<{ readonly name: string; readonly stats: fs.Stats; readonly isNew: boolean }>
@@ -133,10 +134,14 @@ export const openSnapshotter = Effect.fnUntraced(function* (
     return { archive, isCached }
   })
   const isBorrowed = origin !== undefined && !isCached && (yield* seed(origin, archive))
-  const close = (): void => {
-    makePrivateFolder(dirname(cached))
-    if (!isBorrowed) tryToMove(folder, cached)
-    fs.rmSync(folder, { recursive: true, force: true })
-  }
+  const close = Effect.gen(function* () {
+    if (isBorrowed) yield* deleteInShares([realPath(join(folder, "objects"))], rules.env)
+    else
+      yield* trying(systemError, () => {
+        makePrivateFolder(dirname(cached))
+        tryToMove(folder, cached)
+      })
+    yield* removeTree(folder)
+  })
   return { archive, look: makeLook(archive), close }
 })

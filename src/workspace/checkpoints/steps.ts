@@ -5,8 +5,9 @@ import type * as Scope from "effect/Scope"
 import type { Settings } from "../../config/settings.ts"
 import type { SystemError } from "../../domain/errors.ts"
 import { systemError, trying } from "../../domain/errors.ts"
-import { listFolder, makePrivateFolder } from "../../host/files.ts"
+import { makePrivateFolder } from "../../host/files.ts"
 import type { Processes } from "../../host/processes.ts"
+import { removeTree } from "../../host/remove-tree.ts"
 import type { GitEffect } from "../git.ts"
 import { captureRules } from "./archive.ts"
 import { outcomeOf } from "./changes.ts"
@@ -55,7 +56,7 @@ export const openSteps = Effect.fnUntraced(function* (
   id: string,
   owner: string,
   root: string,
-): Effect.fn.Return<Steps, SystemError, Scope.Scope> {
+): Effect.fn.Return<Steps, SystemError, Processes | Scope.Scope> {
   const store = storeFolder(settings.home)
   const rules = captureRules(settings, root)
   const folder = archiveFolder(store, id, owner)
@@ -67,20 +68,15 @@ export const openSteps = Effect.fnUntraced(function* (
   const room = makeRoom(settings.home, id, owner, rules.maxTotalBytes)
   const evictOthers = Effect.suspend(() => (hasWritten ? room.make : Effect.void))
   // The folder is this run's claim on its checkpoints. A step that never ended can't be undone without what is in it.
+  const giveUpFolder = Effect.gen(function* () {
+    if (snapshotter && unended > 0) return
+    yield* snapshotter?.close ?? removeTree(folder)
+    // Fails, as it should, if the session has stored anything.
+    yield* trying(systemError, () => fs.rmdirSync(dirname(folder)))
+  })
   yield* Effect.acquireRelease(
     trying(systemError, () => makePrivateFolder(folder)),
-    () =>
-      Effect.zipRight(
-        Effect.ignore(
-          Effect.try(() => {
-            if (unended > 0 && snapshotter) return
-            snapshotter?.close()
-            fs.rmSync(folder, { recursive: true, force: true })
-            if (listFolder(dirname(folder)).length === 0) fs.rmdirSync(dirname(folder))
-          }),
-        ),
-        evictOthers,
-      ),
+    () => Effect.zipRight(Effect.ignore(giveUpFolder), evictOthers),
   )
 
   const scope = yield* Effect.scope

@@ -10,8 +10,8 @@ import { isWithin, realPath } from "../../host/files.ts"
 import type { Env } from "../../host/host.ts"
 import { statsAt } from "../../host/stats.ts"
 import type { GitEffect } from "../git.ts"
+import { entriesToShare, inShares } from "../shares.ts"
 import { isDependency } from "./ignored-files.ts"
-import { entriesToShare, inShares } from "./shares.ts"
 
 export interface Move {
   readonly from: string

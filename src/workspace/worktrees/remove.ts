@@ -2,14 +2,14 @@ import * as fs from "node:fs"
 import { basename, join } from "node:path"
 import * as Effect from "effect/Effect"
 import { systemError, trying } from "../../domain/errors.ts"
-import { exec } from "../../host/exec.ts"
 import type { Home } from "../../host/home.ts"
 import type { Env } from "../../host/host.ts"
+import { removeTree } from "../../host/remove-tree.ts"
 import type { GitEffect } from "../git.ts"
 import { gitIn } from "../git.ts"
+import { deleteInShares } from "../shares.ts"
 import type { Worktree } from "./record.ts"
 import { ownGitFolder, worktreeRecord } from "./record.ts"
-import { entriesToShare, inShares } from "./shares.ts"
 
 type Doomed = Pick<Worktree, "path" | "repository" | "branch" | "base">
 
@@ -19,18 +19,12 @@ const forget = (home: Home, tree: Doomed, env: Env): GitEffect<void> =>
     trying(systemError, () => fs.rmSync(worktreeRecord(home, basename(tree.path)), { force: true })),
   )
 
-/** Only a head start: what this leaves goes with the tree. */
-const deleteDependencies = ({ path, included, pending = [] }: Worktree, env: Env): GitEffect<void> =>
-  inShares(
-    [...included, ...pending].flatMap((name) => entriesToShare(join(path, name)) ?? []),
-    (share) => Effect.ignore(exec({ command: "rm", args: ["-rf", ...share], cwd: "/", env: { PATH: env.PATH } })),
-  )
-
 /** For a tree that is proven to hold no work, or is gone. One that a person has locked stays, and so does a branch that has moved. */
 export const removeWorktree = (home: Home, tree: Worktree, env: Env): GitEffect<void> =>
   Effect.gen(function* () {
     const own = yield* Effect.orElseSucceed(ownGitFolder(tree, env), () => undefined)
-    if (own && !fs.existsSync(join(own, "locked"))) yield* deleteDependencies(tree, env)
+    const brought = [...tree.included, ...(tree.pending ?? [])].map((name) => join(tree.path, name))
+    if (own && !fs.existsSync(join(own, "locked"))) yield* deleteInShares(brought, env)
     // Git's own check would object to the submodules and files that we brought.
     const remove = gitIn(tree.repository, env)(["worktree", "remove", "--force", tree.path])
     yield* Effect.catchIf(
@@ -44,7 +38,7 @@ export const removeWorktree = (home: Home, tree: Worktree, env: Env): GitEffect<
 /** Removes the folder and git's note of it, whatever it holds and however far it was made. */
 export const eraseFolder = (tree: Pick<Worktree, "path" | "repository">, env: Env): GitEffect<void> =>
   Effect.zipRight(
-    trying(systemError, () => fs.rmSync(tree.path, { recursive: true, force: true })),
+    removeTree(tree.path),
     // Git keeps a half-made tree locked, which takes the second --force.
     Effect.ignore(gitIn(tree.repository, env)(["worktree", "remove", "--force", "--force", tree.path])),
   )

@@ -1,9 +1,9 @@
 import * as fs from "node:fs"
 import { isAbsolute, join, relative } from "node:path"
 import { fileURLToPath } from "node:url"
-import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import { parseJson } from "../../../domain/json.ts"
+import { attempt } from "../../../host/attempt.ts"
 import { isWithin, listFolder, realPath } from "../../../host/files.ts"
 import { isFile } from "../../../host/stats.ts"
 
@@ -15,11 +15,7 @@ const isEditableUrl = Schema.is(
 )
 
 /** What we can't read, Python can't either. */
-export const textIn = (path: string): string =>
-  Either.getOrElse(
-    Either.try(() => (isFile(path) ? fs.readFileSync(path, "utf8") : "")),
-    () => "",
-  )
+export const textIn = (path: string): string => attempt(() => (isFile(path) ? fs.readFileSync(path, "utf8") : "")) ?? ""
 
 /** How the packages in some `site-packages` folders lead to a checkout. Paths are from its root. */
 export interface Editables {

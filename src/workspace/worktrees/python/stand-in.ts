@@ -1,13 +1,13 @@
 import * as fs from "node:fs"
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path"
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import { digestOf } from "../../../domain/digest.ts"
 import { systemError, trying } from "../../../domain/errors.ts"
 import { parseJson } from "../../../domain/json.ts"
+import { attempt } from "../../../host/attempt.ts"
 import { execOk } from "../../../host/exec.ts"
-import { isWithin, listFolder, makePrivateFolder, realPath } from "../../../host/files.ts"
+import { isWithin, listFolder, makePrivateFolder, realPath, writeAtomically } from "../../../host/files.ts"
 import type { Env } from "../../../host/host.ts"
 import { isFile, statsAt } from "../../../host/stats.ts"
 import type { GitEffect } from "../../git.ts"
@@ -44,10 +44,10 @@ print("\\n" + json.dumps({
 const INTERPRETER = /^(python|pypy)[\d.]*t?$/
 /** As installers begin a script: with the interpreter's path, or a line of shell if that is long or has a space. */
 const LAUNCHER = /^#!(?:\/bin\/sh\n'''exec' ["']?(.+?)["']? "\$0"|\s*(\S+))/
-const THROUGH_STAND_IN = `#!/bin/sh\nexec "\${0%/*}/python" "\${0%/*}/../launchers/\${0##*/}" "$@"\n`
+const THROUGH_STAND_IN = `#!/bin/sh\nexec "\${0%/*}/python3" "\${0%/*}/../launchers/\${0##*/}" "$@"\n`
 
-const folderOnPath = (name: string, { PATH = "" }: Env): string | undefined =>
-  PATH.split(delimiter).find((folder) => isAbsolute(folder) && isFile(join(folder, name)))
+export const folderOnPath = (name: string, { PATH = "" }: Env): string | undefined =>
+  PATH.split(delimiter).find((folder) => isAbsolute(folder) && attempt(() => isFile(join(folder, name))))
 
 const firstBytes = (path: string): string => {
   const [fd, bytes] = [fs.openSync(path, "r"), Buffer.alloc(1024)]
@@ -63,17 +63,14 @@ const layScripts = ({ executable, scripts }: Python, folder: string, isFound: (p
     INTERPRETER.test(basename(path)) && dirname(path) === dirname(executable) && realPath(path) === realPath(executable)
   const [bin, launchers] = [makePrivateFolder(join(folder, "bin")), makePrivateFolder(join(folder, "launchers"))]
   const all = scripts.flatMap((each) => listFolder(each).map((name) => join(each, name)))
-  for (const name of new Set(["python", "python3", ...all.filter(isInterpreter).map((path) => basename(path))]))
-    fs.symlinkSync(realPath(executable), join(bin, name))
+  for (const name of new Set(["python3", ...all.filter(isInterpreter).map((path) => basename(path))]))
+    if (!statsAt(join(bin, name))) fs.symlinkSync(realPath(executable), join(bin, name))
   for (const path of all) {
     const name = basename(path)
-    const head = Either.getOrElse(
-      Either.try(() => (isFile(path) ? firstBytes(path) : "")),
-      () => "",
-    )
+    const head = attempt(() => (isFile(path) ? firstBytes(path) : "")) ?? ""
     const [, long, short] = head.match(LAUNCHER) ?? []
     if (!isInterpreter(long ?? short) || statsAt(join(bin, name)) || !isFound(path)) continue
-    fs.symlinkSync(path, join(launchers, name))
+    if (!statsAt(join(launchers, name))) fs.symlinkSync(path, join(launchers, name))
     fs.writeFileSync(join(bin, name), THROUGH_STAND_IN, { mode: 0o755 })
   }
 }
@@ -89,12 +86,12 @@ const layTheRest = ({ prefix }: Python, folder: string, isVirtual: boolean): voi
   }
 }
 
+/** Adds to one that is there, which keeps what an earlier run installed in it. */
 const lay = (python: Python, folder: string, move: Move, isFound: (path: string) => boolean): void => {
-  fs.rmSync(folder, { recursive: true, force: true })
   const packages = makePrivateFolder(join(folder, python.packages))
-  fs.writeFileSync(join(packages, "_hermes_worktree.py"), borrowedSites(move, python.sites))
+  writeAtomically(join(packages, "_hermes_worktree.py"), borrowedSites(move, python.sites))
   // Last in order, so that the run's own installs come first.
-  fs.writeFileSync(join(packages, "~hermes.pth"), "import _hermes_worktree\n")
+  writeAtomically(join(packages, "~hermes.pth"), "import _hermes_worktree\n")
   const home = textIn(join(python.prefix, "pyvenv.cfg")).match(/^home\s*=\s*(.+)/m)?.[1]
   layScripts(python, folder, isFound)
   layTheRest(python, folder, home !== undefined)
@@ -129,8 +126,7 @@ export const makeStandIn = (parent: string, move: Move, env: Env): GitEffect<Sta
     return yield* trying(systemError, () => {
       if (!findEditables(python.sites, move.from)) return undefined
       const folder = join(parent, digestOf(JSON.stringify([python, realPath(python.executable)])))
-      // One that is whole stays, with what an earlier run installed in it.
-      if (!fs.existsSync(join(folder, "pyvenv.cfg"))) lay(python, folder, move, isFound)
+      lay(python, folder, move, isFound)
       return { folder, prefix: realPath(python.prefix) }
     })
   })

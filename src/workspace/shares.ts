@@ -2,9 +2,12 @@ import { availableParallelism } from "node:os"
 import { join } from "node:path"
 import { chunksOf } from "effect/Array"
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
-import { listFolder, realPath } from "../../host/files.ts"
-import { isFolder } from "../../host/stats.ts"
+import { attempt } from "../host/attempt.ts"
+import { exec } from "../host/exec.ts"
+import { listFolder, realPath } from "../host/files.ts"
+import type { Env } from "../host/host.ts"
+import type { Processes } from "../host/processes.ts"
+import { isFolder } from "../host/stats.ts"
 
 const MAX_WORKERS = 4
 /** Fewer are not worth a process, and more might not fit on a command line. */
@@ -25,12 +28,16 @@ export const inShares = <E, R>(
 
 /** The paths in a folder that has enough of them to share, and whose names can all be given to a program. */
 export const entriesToShare = (folder: string): Array<string> | undefined => {
-  const isPlain = realPath(folder) === folder && isFolder(folder)
-  const names = Either.getOrElse(
-    Either.try(() => (isPlain ? listFolder(folder) : [])),
-    () => [],
-  )
+  const isPlain = attempt(() => realPath(folder) === folder && isFolder(folder))
+  const names = attempt(() => (isPlain ? listFolder(folder) : [])) ?? []
   return names.length > SHARE.least && !names.join().includes("\ufffd")
     ? names.map((name) => join(folder, name))
     : undefined
 }
+
+/** Deletes most of what is in `folders`, quickly. It is only a head start: the caller removes what is left. */
+export const deleteInShares = (folders: ReadonlyArray<string>, { PATH }: Env): Effect.Effect<void, never, Processes> =>
+  inShares(
+    folders.flatMap((folder) => entriesToShare(folder) ?? []),
+    (share) => Effect.ignore(exec({ command: "rm", args: ["-rf", ...share], cwd: "/", env: { PATH } })),
+  )
