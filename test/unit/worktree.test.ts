@@ -150,15 +150,16 @@ test.each([
   expect(t.read(join(path, "node_modules/dep/index.js"))).toBe("dep")
 })
 
-test("a locked tree keeps its dependencies", async () => {
+test("a locked tree keeps its dependencies, and a removed one can keep its branch", async () => {
   const t = await checkout(PACKAGES)
   const tree = await t.open()
   t.git("worktree", "lock", tree.path)
   await expect(runAs(t, removeWorktree(t.home, tree, t.env))).rejects.toThrow("locked")
   expect(await runAs(t, holdsWork(tree, t.env))).toBe(false)
   t.git("worktree", "unlock", tree.path)
-  await runAs(t, removeWorktree(t.home, tree, t.env))
+  await runAs(t, removeWorktree(t.home, tree, t.env, { keepsBranch: true }))
   expect(t.has(tree.path)).toBe(false)
+  expect(t.git("rev-parse", tree.branch)).toBe(tree.base)
   expect(t.read("node_modules/p7/index.js")).toBe("7")
 })
 

@@ -13,14 +13,20 @@ import { ownGitFolder, worktreeRecord } from "./record.ts"
 
 type Doomed = Pick<Worktree, "path" | "repository" | "branch" | "base">
 
-const forget = (home: Home, tree: Doomed, env: Env): GitEffect<void> =>
-  Effect.zipRight(
-    Effect.ignore(gitIn(tree.repository, env)(["update-ref", "-d", `refs/heads/${tree.branch}`, tree.base])),
-    trying(systemError, () => fs.rmSync(worktreeRecord(home, basename(tree.path)), { force: true })),
-  )
+const forget = (home: Home, tree: Doomed, env: Env, keepsBranch = false): GitEffect<void> =>
+  Effect.gen(function* () {
+    if (!keepsBranch)
+      yield* Effect.ignore(gitIn(tree.repository, env)(["update-ref", "-d", `refs/heads/${tree.branch}`, tree.base]))
+    yield* trying(systemError, () => fs.rmSync(worktreeRecord(home, basename(tree.path)), { force: true }))
+  })
 
 /** For a tree that is proven to hold no work, or is gone. One that a person has locked stays, and so does a branch that has moved. */
-export const removeWorktree = (home: Home, tree: Worktree, env: Env): GitEffect<void> =>
+export const removeWorktree = (
+  home: Home,
+  tree: Worktree,
+  env: Env,
+  { keepsBranch }: { readonly keepsBranch?: boolean } = {},
+): GitEffect<void> =>
   Effect.gen(function* () {
     const own = yield* Effect.orElseSucceed(ownGitFolder(tree, env), () => undefined)
     const brought = [...tree.included, ...(tree.pending ?? [])].map((name) => join(tree.path, name))
@@ -32,7 +38,7 @@ export const removeWorktree = (home: Home, tree: Worktree, env: Env): GitEffect<
       () => !fs.existsSync(tree.path),
       () => Effect.void,
     )
-    yield* forget(home, tree, env)
+    yield* forget(home, tree, env, keepsBranch)
   })
 
 /** Removes the folder and git's note of it, whatever it holds and however far it was made. */
