@@ -1,7 +1,9 @@
+import type { Agent } from "node:https"
 import * as OtlpSerialization from "@effect/opentelemetry/OtlpSerialization"
 import * as OtlpTracer from "@effect/opentelemetry/OtlpTracer"
 import * as HttpClient from "@effect/platform/HttpClient"
 import type { HttpClientResponse } from "@effect/platform/HttpClientResponse"
+import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Exit from "effect/Exit"
@@ -12,7 +14,7 @@ import { refusal } from "../domain/errors.ts"
 import { IsTracing } from "../domain/span.ts"
 import { VERSION } from "../domain/version.ts"
 import type { Env, Host } from "../host/host.ts"
-import { makeHttpClient } from "../host/http-client.ts"
+import { openHttpAgent } from "../host/http-agent.ts"
 import { diagnose } from "../sinks/stdio.ts"
 
 const FLUSH_MS = 1500
@@ -42,6 +44,17 @@ const isSampled = (env: Env, parent: Tracer.ExternalSpan | undefined): Effect.Ef
 
 const isTurnedOff = (env: Env): boolean =>
   env.OTEL_SDK_DISABLED?.toLowerCase() === "true" || !/\botlp\b/i.test(env.OTEL_TRACES_EXPORTER || "otlp")
+
+/** A client whose own requests are not traced. */
+const clientOn = (agent: Agent): Effect.Effect<HttpClient.HttpClient> =>
+  NodeHttpClient.make.pipe(
+    Effect.provideService(NodeHttpClient.HttpAgent, {
+      [NodeHttpClient.HttpAgentTypeId]: NodeHttpClient.HttpAgentTypeId,
+      http: agent,
+      https: agent,
+    }),
+    Effect.map(HttpClient.withTracerDisabledWhen(() => true)),
+  )
 
 /** The exporter keeps its failures to itself. This client tells of the last one, when the scope closes. */
 const complaining = (client: HttpClient.HttpClient): Effect.Effect<HttpClient.HttpClient, never, Scope.Scope> =>
@@ -75,7 +88,7 @@ const openTracer = Effect.fnUntraced(function* (
     return yield* refusal(`The protocol must be http/protobuf or http/json (usually on port 4318), not ${protocol}.`)
   if (!/^https?:/i.test(url) || !URL.canParse(url))
     return yield* refusal("The OTLP endpoint must be an http:// or https:// address.")
-  const client = yield* Effect.flatMap(makeHttpClient(new URL(url), env), complaining)
+  const client = yield* openHttpAgent(new URL(url), env).pipe(Effect.flatMap(clientOn), Effect.flatMap(complaining))
   const serviceName = env.OTEL_SERVICE_NAME || headersOf(env.OTEL_RESOURCE_ATTRIBUTES)["service.name"]
   return yield* OtlpTracer.make({
     url,

@@ -19,20 +19,36 @@ const configOf = (root: string): string => {
   return resolve(own, read(join(own, "commondir")).trim(), "config")
 }
 
+const SETTING = /^\s*(?:\[[^\]]*\]\s*)?([\w-]+)\s*=((?:"[^"]*"|[^"#;])*)/
+
+const xdgFile = ({ env, userHome }: HostService, name: string): string =>
+  join(env.XDG_CONFIG_HOME || join(userHome, ".config"), "git", name)
+
+/** Newer versions of actions/checkout keep the token in a file that the config includes. */
+const filesNamedBy = (host: HostService, name: string, value: string): Array<string> => {
+  if (/^path$/i.test(name)) return [value]
+  if (!/^helper$/i.test(name) || !/^store\b/.test(value)) return []
+  const file = value.match(/--file[= ]+'?([^']+)/)?.[1]
+  return file ? [file] : ["~/.git-credentials", xdgFile(host, "credentials")]
+}
+
 const secretsOfFile = (host: HostService, path: string, depth: number): Array<string> =>
   read(path)
     .split("\n")
     .flatMap((line) => {
-      const [, name = "", value = line] = line.match(/^\s*([\w-]+)\s*=\s*"?(.*?)"?\s*$/) ?? []
-      // Newer versions of actions/checkout keep the token in a file that the config includes.
-      const included = name === "path" ? value : name === "helper" && value === "store" && "~/.git-credentials"
-      if (included) return depth > 0 ? secretsOfFile(host, resolvePath(host, dirname(path), included), depth - 1) : []
-      return secretsIn(/^signingkey$/i.test(name) ? "" : name, value)
+      const [, name = "", written = line] = line.match(SETTING) ?? []
+      const value = written.trim().replaceAll('"', "")
+      const files = depth > 0 ? filesNamedBy(host, name, value) : []
+      if (files.length === 0) return secretsIn(/^signingkey$/i.test(name) ? "" : name, value)
+      return files.flatMap((file) => secretsOfFile(host, resolvePath(host, dirname(path), file), depth - 1))
     })
 
 /** The tokens and passwords that git would show in the checkouts at `folders`, as in `git remote -v`. */
 export const gitCredentials = (host: HostService, folders: ReadonlyArray<string>): Array<Secret> => {
   const roots = folders.flatMap((folder) => findGitRoot(folder) ?? [])
-  const files = [...roots.map(configOf), host.env.GIT_CONFIG_GLOBAL || join(host.userHome, ".gitconfig")]
-  return files.flatMap((path) => secretsOfFile(host, path, INCLUDE_DEPTH)).map((value) => ({ name: "git", value }))
+  const { GIT_CONFIG_GLOBAL: named } = host.env
+  const users = named ? [named] : [join(host.userHome, ".gitconfig"), xdgFile(host, "config")]
+  return [...roots.map(configOf), ...users]
+    .flatMap((path) => secretsOfFile(host, path, INCLUDE_DEPTH))
+    .map((value) => ({ name: "git", value }))
 }

@@ -29,9 +29,11 @@ const MIN_LINE_LENGTH = 16
 
 export const maskOf = (secret: Secret): string => `[masked:${secret.name}]`
 
-/** As JSON and URLs write it, and as `set -x`, dash's `set`, `export -p` and `printf %q` quote it. */
+/** As JSON, URLs, Python and Node write it, and as `set -x`, dash's `set`, `export -p` and `printf %q` quote it. */
 const quotings = (value: string): Array<string> => [
   JSON.stringify(value).slice(1, -1),
+  value.replace(/['\\]/g, "\\$&"),
+  value.replaceAll("\\", "\\\\"),
   encodeURIComponent(value.toWellFormed()),
   value.replaceAll("'", "'\\''"),
   value.replace(/'+/g, `'"$&"'`),

@@ -76,9 +76,9 @@ const SELF_DESCRIBING: Pattern = [
 ]
 
 const EMBEDDED: ReadonlyArray<Pattern> = [
-  // user:password@host, or token@host
+  // user:password@host, or token@host; Go's MySQL driver has no scheme
   [
-    /:\/\/([^\s/:@]*)(?::([^\s/]{0,4096}))?@/g,
+    /(?::\/\/|^(?=\S*@(?:tcp|unix)\())([^\s/:@]*)(?::([^\s/]{0,4096}))?@/g,
     ([, user = "", password = ""]) => [
       ...(looksRandom(user) ? [user] : []),
       ...(isSecretValue(password, SHORTEST.sure) && ![user, "x-oauth-basic"].includes(password) ? [password] : []),

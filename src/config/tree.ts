@@ -30,11 +30,15 @@ const withoutBlanks = (value: unknown): unknown => {
 /** The sections that may be a single value, and the key that the value is for. */
 export const SHORT_FORMS = { model: "default", checkpoints: "enabled", sandbox: "mode" } as const
 
-/** Spells out the short forms, and upstream's old top-level `max_turns`. Blanks stay. */
+/** Spells out the short forms, and upstream's old `max_turns` and `terminal.env_type`. Blanks stay. */
 export const spelledOut = ({ max_turns, ...rest }: Tree): Tree => {
   const tree: Record<string, unknown> = rest
   for (const [key, field] of Object.entries(SHORT_FORMS))
     if (/^(string|boolean|number)$/.test(typeof tree[key])) tree[key] = { [field]: tree[key] }
+  if (isRecord(tree.terminal) && tree.terminal.env_type !== undefined) {
+    const { env_type, ...terminal } = tree.terminal
+    tree.terminal = { backend: env_type, ...terminal }
+  }
   const agent = tree.agent ?? {}
   return max_turns !== undefined && isRecord(agent)
     ? { ...tree, agent: { ...agent, max_turns: agent.max_turns ?? max_turns } }

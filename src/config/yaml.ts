@@ -53,10 +53,15 @@ export const parseYaml = (text: string, source: string, isText: (path: Path) => 
   const options = { version: "1.1", customTags, uniqueKeys: false, prettyErrors: false, logLevel: "error" } as const
   const document = parseDocument(text, { ...options, lineCounter })
   const [error] = document.errors
-  if (error) throw new Error(`${source}, line ${lineAt(error.pos[0])}: ${error.message}.${hintFor(text)}`)
+  if (error) {
+    const problem = error.code === "MULTIPLE_DOCS" ? "a second document begins here. Take out the ---" : error.message
+    throw new Error(`${source}, line ${lineAt(error.pos[0])}: ${problem}.${hintFor(text)}`)
+  }
   const repeated: Array<Repeated> = []
   visit(document, {
     Scalar: (role, node, ancestors) => {
+      // YAML drops such a tag, which would turn the check `! grep …` into its opposite.
+      if (node.tag?.startsWith("!") && node.type === "PLAIN") node.value = `${node.tag} ${node.source}`.trimEnd()
       const isTyped = typeof node.value === "boolean" || typeof node.value === "number"
       if (isTyped && (role === "key" || isText(pathOf(ancestors)))) node.value = node.source
     },

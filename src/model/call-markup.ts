@@ -14,9 +14,14 @@ export const TAG_START = TAG_STARTS.join("|")
 export const JSON_START =
   '(?:\\[\\s{0,20})?\\{\\s{0,20}"(?:name|tool|tool_calls?|function|type|id|arguments|parameters)"'
 
+/** Llama's form, as a whole reply. The group is the first tool's name. */
+export const PYTHONIC =
+  /^\s*(?:<\|python_start\|>\s*)?(?:\[\s*)?([\w.-]{1,128})\(\s*\w+\s*=[\s\S]*\)(?:\s*\])?\s*(?:<\|\w+\|>\s*)*$/
+
 const OPENS_TAG = new RegExp(TAG_START)
 const OPENS_JSON = new RegExp(JSON_START)
 
 /** A quick test that no call fails, though some prose passes it too. */
 export const opensCall = (text: string): boolean =>
-  /[<[{=]/.test(text) && (OPENS_TAG.test(text) || (OPENS_JSON.test(text) && /"(arg|param|input")/.test(text)))
+  /[<[{=]/.test(text) &&
+  (OPENS_TAG.test(text) || PYTHONIC.test(text) || (OPENS_JSON.test(text) && /"(arg|param|input")/.test(text)))

@@ -10,7 +10,7 @@ import { Masker } from "../config/mask.ts"
 import { childEnvironment } from "../config/secrets.ts"
 import { Settings } from "../config/settings.ts"
 import type { Cancellation } from "../domain/cancellation.ts"
-import { trying } from "../domain/errors.ts"
+import { systemError, trying } from "../domain/errors.ts"
 import type { Events, RunEvent } from "../domain/events.ts"
 import type { Failure } from "../domain/failure.ts"
 import { badConfig } from "../domain/failure.ts"
@@ -27,6 +27,7 @@ import type { Processes } from "../host/processes.ts"
 import type { OpenModel } from "../model/open.ts"
 import { ripgrepPath } from "../tools/search-files.ts"
 import { Workspace } from "../workspace/workspace.ts"
+import { makeWorktreeRoot } from "../workspace/worktrees/root.ts"
 import { extend } from "./extensions.ts"
 import { FEATURES } from "./features/features.ts"
 import { instructionsFor } from "./instructions.ts"
@@ -38,6 +39,7 @@ import { openWorkspace } from "./open-workspace.ts"
 import { probeWorktree } from "./open-worktree.ts"
 import { SessionOptions } from "./options.ts"
 import { newSessionId } from "./record/layout.ts"
+import { findPast } from "./resume.ts"
 import { openSessionBackend, openSessionHooks, settingsLayer } from "./services.ts"
 import { newPast, StoredSession, storageFailure, storedSessionOf } from "./stored-session.ts"
 import { toolkitOf } from "./toolkit.ts"
@@ -111,7 +113,14 @@ const examine = Effect.fnUntraced(function* (isLive: boolean) {
     ({ main }) => `${main.model} at ${main.provider}${isLive ? " replied" : "; add --live to call it"}`,
   )
   yield* probe("storage", probeStorage(home), String)
+  if (options.resume !== undefined)
+    yield* probe(
+      "session",
+      trying(systemError, () => findPast(options, home, cwd)),
+      (past) => `${past?.id} can be resumed`,
+    )
   if (config.worktree) yield* probe("worktree", probeWorktree(cwd, env), String)
+  if (config.worktree && config.worktree_root) yield* probe("worktree", makeWorktreeRoot(settings), () => undefined)
 
   const features = Effect.gen(function* () {
     const parts = yield* Effect.forEach(Object.entries(FEATURES), ([name, feature]) =>

@@ -1,4 +1,5 @@
 import * as Exit from "effect/Exit"
+import * as Struct from "effect/Struct"
 import type { Failure } from "../domain/failure.ts"
 import { EXIT, exitCodeOf, failureOf, Partial } from "../domain/failure.ts"
 import type { Tally } from "../domain/tally.ts"
@@ -24,17 +25,7 @@ const failureIn = ({ exit, cancelled }: Conclusion, tally: Readonly<Tally>): Fai
 /** All that the result says comes from how the turn ended and from the fold over its events. */
 export const resultOf = (conclusion: Conclusion, tally: Readonly<Tally>): Result => {
   const { exit, durationMs } = conclusion
-  const {
-    sessionId = "",
-    requeues = false,
-    structured,
-    replayed,
-    changed_files,
-    diff,
-    checks,
-    changed_tests,
-    worktree,
-  } = tally.facts
+  const { sessionId = "", requeues = false, structured } = tally.facts
   const failure = failureIn(conclusion, tally)
   const answer = Exit.isSuccess(exit) && !failure ? exit.value : undefined
   const { input, output, cache_read, cache_write } = tally.usage
@@ -55,11 +46,6 @@ export const resultOf = (conclusion: Conclusion, tally: Readonly<Tally>): Result
     denials: tally.denials,
     cost_usd: tally.costUsd,
     structured: answer ? answer.structured : structured,
-    replayed,
-    changed_files,
-    diff,
-    checks,
-    changed_tests,
-    worktree,
+    ...Struct.pick(tally.facts, "replayed", "changed_files", "diff", "checks", "changed_tests", "worktree"),
   }
 }

@@ -27,7 +27,11 @@ export const historyOf = (entries: ReadonlyArray<Entry>): History => {
   return history
 }
 
-const findPast = (options: SessionOptions, home: Home, owner: string, here: string): Past | undefined => {
+/** Until a resumed session's first turn begins, this file is all that says who has it. */
+const claimPath = (home: Home, id: string): string => join(sessionFolder(home, id), "owner")
+
+/** Throws a sentence if the session that was asked for can't be resumed. */
+export const findPast = (options: SessionOptions, home: Home, here: string): Past | undefined => {
   const { resume: asked, requeued = "" } = options
   const isRequeued = asked === undefined
   const found = isRequeued
@@ -36,16 +40,13 @@ const findPast = (options: SessionOptions, home: Home, owner: string, here: stri
       ? latestSessionIn(home, here)
       : findSession(home, asked)
   if (!found || (isRequeued && found.last?.folder !== here)) return undefined
-  // Until its first turn begins, this file is all that says who has the session.
-  const claim = join(sessionFolder(home, found.id), "owner")
-  if (found.isRunning || isAlive(home, readTextFile(claim) ?? "")) {
+  if (found.isRunning || isAlive(home, readTextFile(claimPath(home, found.id)) ?? "")) {
     if (isRequeued) return undefined
     throw new Error(`The session ${found.id} is still running.`)
   }
   const folder = options.folder ?? found.last?.folder ?? here
   if (!fs.existsSync(folder)) throw new Error(`The session's folder, ${folder}, is gone. Name another with --in.`)
   const entries = readEntries(home, found.id)
-  fs.writeFileSync(claim, owner)
   return {
     id: found.id,
     runs: found.runs,
@@ -65,6 +66,10 @@ export const resume = (
   folder: string,
 ): Effect.Effect<Past | undefined, InitFailed> =>
   Effect.mapError(
-    exclusively(home, storePath(home, "resume-lock"), () => findPast(options, home, owner, folder)),
+    exclusively(home, storePath(home, "resume-lock"), () => {
+      const past = findPast(options, home, folder)
+      if (past) fs.writeFileSync(claimPath(home, past.id), owner)
+      return past
+    }),
     ({ message }) => sessionFailure(message),
   )

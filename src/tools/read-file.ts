@@ -34,6 +34,7 @@ const shownImage = (path: string, bytes: Buffer, canSee: boolean): Either.Either
   })
 
 const withLimit = ({ end_line, ...rest }: Arguments): Either.Either<Arguments, string> => {
+  if ((numberIn(rest.offset) ?? 0) < 0) return Either.left("offset: counts from the start; for a file's end, use tail")
   const last = numberIn(end_line)
   if (end_line === undefined || last === -1) return Either.right(rest)
   const limit = (last ?? 0) - Math.max(1, numberIn(rest.offset) ?? 1) + 1

@@ -21,7 +21,7 @@ export interface BudgetKeeper {
 const DEFAULT_MAX_TURNS = 500
 const NEARLY = 0.8
 const KINDS = ["turns", "time", "tokens", "cost"] as const
-const UNITS = { turns: "turns", time: "seconds", tokens: "tokens", cost: "USD" }
+const UNITS = { turns: "turn", time: "second", tokens: "token" }
 
 export const budgetsOf = ({ agent }: Config, startedAt: number): Budgets => ({
   startedAt,
@@ -33,10 +33,13 @@ export const budgetsOf = ({ agent }: Config, startedAt: number): Budgets => ({
   },
 })
 
-const exceeded = (reason: BudgetExceeded["reason"], { limits }: Budgets): BudgetExceeded =>
+const amountOf = (kind: BudgetExceeded["reason"], { limits }: Budgets): string =>
+  kind === "cost" ? `${limits.cost} USD` : `${limits[kind]} ${UNITS[kind]}${limits[kind] === 1 ? "" : "s"}`
+
+const exceeded = (reason: BudgetExceeded["reason"], budgets: Budgets): BudgetExceeded =>
   new BudgetExceeded({
     reason,
-    message: `The budget of ${limits[reason]} ${UNITS[reason]} was spent before the task was done.`,
+    message: `The budget of ${amountOf(reason, budgets)} was spent before the task was done.`,
   })
 
 export const makeBudgetKeeper = (budgets: Budgets, tally: Readonly<Tally>): BudgetKeeper => {
@@ -64,8 +67,7 @@ export const makeBudgetKeeper = (budgets: Budgets, tally: Readonly<Tally>): Budg
       const kind = hasWarned || tally.turns === 0 ? undefined : KINDS.find(isNear)
       hasWarned ||= kind !== undefined
       return (
-        kind &&
-        `The run's budget of ${limits[kind]} ${UNITS[kind]} is nearly spent. Finish now and give your final answer.`
+        kind && `The run's budget of ${amountOf(kind, budgets)} is nearly spent. Finish now and give your final answer.`
       )
     }),
   }

@@ -38,7 +38,7 @@ const SUMMARIZER =
 /** Long messages are cut first and evenly, so that every step leaves a trace. */
 const transcriptOf = (messages: ReadonlyArray<Message>, chars: number): string => {
   const texts = messages.map((message) => `[${message.role}] ${textOf(message)}`)
-  let [room, share] = [chars, chars]
+  let [room, share] = [chars - texts.length, chars]
   for (const [at, length] of texts
     .map((text) => text.length)
     .sort((a, b) => a - b)

@@ -16,6 +16,7 @@ const BROKEN = [
   [{}, ["--cost-budget", "1"], "config", /model\.pricing/],
   [{}, ["--set", "agent.output_schema=none.json"], "config", /none\.json/],
   [{}, ["--worktree"], "worktree", /not in a git repository/],
+  [{}, ["-r", "absent"], "session", /no session "absent"/],
   [{}, ["-s", "absent"], "skill", /absent/],
   [{}, ["--set", "mcp_servers.x.command=false"], "mcp", /"x" did not start/],
 ]
@@ -30,6 +31,12 @@ test.each(BROKEN)("doctor and a run agree on %j %j", async (homeFiles, args, rea
   ])
   expect([doctor.code, doctor.stdout]).toEqual([1, expect.stringContaining(run.result.error)])
   expect(run.stdout + doctor.stdout).not.toContain(KEY)
+})
+
+test("doctor fails on a worktree_root that can't be made", async () => {
+  const t = await setUp([DONE], { git: true, files: { a: "" } })
+  const doctor = await t.hermes(["doctor", "-w", "--set", "worktree_root=/dev/null/x"])
+  expect(doctor).toMatchObject({ code: 1, stdout: expect.stringContaining("worktree_root can't be used") })
 })
 
 test("doctor lists unused keys, and calls the provider only with --live", async () => {

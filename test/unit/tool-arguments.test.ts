@@ -34,6 +34,7 @@ test.each([
   ["terminal", { command: "a", timeout: 1, timeout_ms: 5 }, "timeout_ms"],
   ["terminal", { command: "a", background: { toString: 1 } }, "background: Expected boolean"],
   ["read_file", { path: "f", start_line: 5, end_line: 2 }, "end_line"],
+  ["read_file", { path: "f", offset: -2 }, "offset: counts from the start"],
   ["read_file", { path: "f", limit: 5, end_line: 2 }, "end_line and limit"],
   ["write_file", { path: "f.txt", content: ["a", "b"] }, "content: Expected string"],
   ["patch", { path: "f", old_string: "a", new_string: 1.1 }, "new_string: Expected string"],

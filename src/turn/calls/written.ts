@@ -2,7 +2,7 @@ import * as Either from "effect/Either"
 import { parseJson } from "../../domain/json.ts"
 import type { ToolCall, ToolSpec } from "../../domain/message.ts"
 import { oneLine } from "../../domain/text.ts"
-import { JSON_START, TAG_START } from "../../model/call-markup.ts"
+import { JSON_START, PYTHONIC, TAG_START } from "../../model/call-markup.ts"
 import { jsonEnd } from "./json-end.ts"
 import { callsInJson, type Markup, readMarkup } from "./markup-reader.ts"
 import { toolNamed } from "./tidy.ts"
@@ -13,6 +13,7 @@ export type Written = Either.Either<ReadonlyArray<ToolCall>, string>
 /** Markup that is never closed is read to the text's end, which must not be done for each of many. */
 const MAX_DEAD_ENDS = 20
 const BROKEN = "Its markup is incomplete or does not parse."
+const IN_PYTHON = 'It is written as Python. Write it as JSON: {"name": …, "arguments": {…}}.'
 const UNCLEAR = "It stands inside other text, so it may be only an example."
 
 /** A fence's line, or inline code. */
@@ -86,6 +87,7 @@ function* runsIn(text: string, tools: ReadonlyArray<ToolSpec>): Generator<Run> {
 
 /** Never takes a call for prose, and never runs what may be prose: the model is asked about anything in between. */
 export const writtenCalls = (text: string, tools: ReadonlyArray<ToolSpec>): Written => {
+  if (toolNamed(text.match(PYTHONIC)?.[1] ?? "", tools)) return Either.left(IN_PYTHON)
   const calls: Array<ToolCall> = []
   let [first, last] = [text.length, text.length]
   for (const { start, markup, isIntroduced } of runsIn(text, tools)) {
