@@ -37,6 +37,7 @@ test("a download goes to the address that was checked, and checks each redirect"
       "/loop": "/loop",
     }[request.url]
     if (location) response.writeHead(302, { location }).end()
+    else if (request.url === "/zipped") response.writeHead(200, { "content-encoding": "gzip" }).end("?")
     else response.end(request.url === "/big" ? Buffer.alloc(5e6, "x") : request.headers.host)
   })
   const site = origin.replace("127.0.0.1", "open.invalid")
@@ -45,6 +46,7 @@ test("a download goes to the address that was checked, and checks each redirect"
   expect(paths).not.toContain("/secret")
   expect((await get(`${site}/file`)).message).toContain("not an http")
   expect((await get(`${site}/loop`)).message).toContain("too many")
+  expect((await get(`${site}/zipped`)).message).toContain("compressed (gzip)")
   expect((await get(`${site}/big`)).isCut).toBe(true)
 })
 

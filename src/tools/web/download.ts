@@ -60,6 +60,9 @@ const readPage = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Download | string, ToolError | TransportError> {
   if (status >= 300 && status < 400 && headers.location) return headers.location
   if (status >= 300) return yield* refused(`The server answered ${status}.`)
+  const { "content-encoding": encoding = "identity" } = headers
+  if (/gzip|deflate|br|zstd/i.test(encoding))
+    return yield* refused(`It came compressed (${encoding}), though we asked for it plain.`)
   const body = yield* readUpTo(pull, MAX_BYTES)
   const contentType = headers["content-type"] ?? ""
   return { url, contentType, bytes: body.subarray(0, MAX_BYTES), isCut: body.length > MAX_BYTES }
