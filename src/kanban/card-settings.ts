@@ -43,3 +43,7 @@ export const loadCardSettings = Effect.fnUntraced(function* (
     runsHooks: !isSandboxed(settings.config),
   }
 })
+
+/** The card's own `--verify` takes the place of its config's. */
+export const checksOf = ({ verify }: Pick<Card, "verify">, { settings }: CardSettings): ReadonlyArray<string> =>
+  verify === null ? (settings.config.agent?.verify ?? []) : [verify]

@@ -1,7 +1,7 @@
 import * as fs from "node:fs"
 import { join, resolve } from "node:path"
 import { expect, test } from "vitest"
-import { PRICED, queryOf, setUpBoard, setUpRepository } from "../support/board.ts"
+import { obey, PRICED, queryOf, setUpBoard, setUpRepository } from "../support/board.ts"
 import { call, DONE, isAlive, KEY, STUBBORN, shell, until } from "../support/harness.ts"
 
 test("cards run by priority, after their parents, with their comments and their parents' results", async () => {
@@ -10,6 +10,7 @@ test("cards run by priority, after their parents, with their comments and their 
   const child = await t.add("child", "--parent", parent, "--priority", "9", "--body=--details")
   await t.add("urgent", "--priority", "1")
   await t.kanban("comment", child, "mind", "this")
+  expect((await t.kanban("comment", child, " ")).code).toBe(2)
   expect(await t.add("again", "--idempotency-key", "k")).toBe(parent)
   expect(await t.drain("--jobs", "1")).toBe(0)
   expect(t.requests.map(queryOf)).toEqual([
@@ -206,4 +207,14 @@ test("under CI, a card's reason is no workflow command in watch", async () => {
   const { output } = t.start(["kanban", "watch"], { env: { CI: "true" } })
   await until(() => output.stdout.includes("add-mask"))
   expect(output.stdout).not.toMatch(/^\s*::|##\[/m)
+})
+
+test("archive --rm deletes a workspace with read-only folders, such as Go's modules", async () => {
+  const t = await setUpBoard(obey)
+  const id = await t.add("mkdir -p pkg/mod && chmod a-w pkg")
+  expect(await t.drain()).toBe(0)
+  const { workspace_path } = await t.card(id)
+  expect(t.has(`${workspace_path}/pkg/mod`)).toBe(true)
+  expect((await t.kanban("archive", "--rm", id)).code).toBe(0)
+  expect(t.has(workspace_path)).toBe(false)
 })

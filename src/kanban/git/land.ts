@@ -13,7 +13,7 @@ import type { Host } from "../../host/host.ts"
 import { makeProcesses, Processes } from "../../host/processes.ts"
 import { outsideTurn } from "../../session/listen.ts"
 import type { Card } from "../card.ts"
-import type { CardSettings } from "../card-settings.ts"
+import { type CardSettings, checksOf } from "../card-settings.ts"
 import { commitOf, contains, listed } from "./card-git.ts"
 import type { RepositoryPlace } from "./card-tree.ts"
 import { merge } from "./merge.ts"
@@ -61,9 +61,9 @@ export const land = Effect.fnUntraced(function* (
   place: RepositoryPlace,
   card: CardSettings,
 ): Effect.fn.Return<Landing, SystemError | InitFailed, Processes | Host | Cancellation> {
-  const { id, title, branch, verify } = done
+  const { id, title, branch } = done
   const base = yield* baseOf(done, place, card)
-  const checks = verify === null ? (card.settings.config.agent?.verify ?? []) : [verify]
+  const checks = checksOf(done, card)
   if (place.kind === "worktree" && done.start === null) yield* commitOldWork(card, id, title)
 
   const tryOnce = Effect.fnUntraced(function* (): Effect.fn.Return<
@@ -71,7 +71,7 @@ export const land = Effect.fnUntraced(function* (
     SystemError | InitFailed,
     Processes | Host | Cancellation | Scope.Scope
   > {
-    const tree = yield* openTrialTree(place, { id, card, base, branch })
+    const tree = yield* openTrialTree(place, { id, card, base, branch, checks })
     if (yield* contains(tree.git, "HEAD", tree.work))
       return { _tag: "Landed", base, commit: yield* commitOf(tree.git, "HEAD") }
     const conflicts = yield* merge(tree, { commit: tree.work, name: `the card ${id}: ${oneLine(title, 200)}` })

@@ -39,6 +39,7 @@ interface TrialRequest {
   readonly card: CardSettings
   readonly base: string
   readonly branch: string
+  readonly checks: ReadonlyArray<string>
 }
 
 type Opening = Effect.Effect<TrialTree, SystemError, Processes | Scope.Scope>
@@ -84,7 +85,7 @@ const fastForward = (repository: Git, base: string, commit: string, env: Env): G
     )
   })
 
-const inWorktree = (folder: string, { card, base, branch }: TrialRequest): Opening =>
+const inWorktree = (folder: string, { card, base, branch, checks }: TrialRequest): Opening =>
   Effect.gen(function* () {
     const [env, home] = [gitEnvOf(card), rootOf(card.settings.home)]
     const repository = gitIn(folder, env)
@@ -100,7 +101,7 @@ const inWorktree = (folder: string, { card, base, branch }: TrialRequest): Openi
       ...checkout,
       cwd: yield* trying(systemError, () => makePrivateFolder(join(tree.path, relative(tree.repository, folder)))),
       folder,
-      checkEnv: yield* worktreeEnvironment(tree, card.env),
+      checkEnv: yield* worktreeEnvironment(tree, card.env, { commands: checks, folder }),
       work,
       moveBase: (commit) =>
         Effect.flatMap(tipOf(base), (tip) =>

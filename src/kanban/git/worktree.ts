@@ -8,6 +8,7 @@ import { returnOwnVersions } from "../../workspace/swap.ts"
 import { worktreeEnvironment } from "../../workspace/worktrees/environment.ts"
 import { openWorktree } from "../../workspace/worktrees/open.ts"
 import { makeWorktreeRoot } from "../../workspace/worktrees/root.ts"
+import { checksOf } from "../card-settings.ts"
 import { rootOf } from "../paths.ts"
 import type { Place } from "../place.ts"
 import { checkoutAt, commitOf, currentBranch, gitEnvOf } from "./card-git.ts"
@@ -36,7 +37,7 @@ export const openCardWorktree = ({
       branch: tree.branch,
       base,
       brought: tree.included,
-      envFor: (given) => worktreeEnvironment(tree, given),
+      envFor: (given) => worktreeEnvironment(tree, given, { commands: checksOf(attempt, card), folder }),
       baseTip: commitOf(repository, start),
       tipOf: ({ id, title, branch, start }) =>
         Effect.zipRight(

@@ -20,9 +20,11 @@ export const comment: Command = defineTask({
   summary: "Add a comment, which the card's next run is given",
   flags: boardFlags,
   args: Args.all([word("ID"), words("TEXT")]),
-  run: Effect.fnUntraced(function* (flags, [id, body]) {
+  run: Effect.fnUntraced(function* (flags, [id, said]) {
+    const body = said.join(" ")
+    if (body.trim() === "") return yield* usageError("The comment is blank.")
     const { board } = yield* boardOf(flags)
-    yield* onBoard(() => board.comment(id, body.join(" "), Date.now()))
+    yield* onBoard(() => board.comment(id, body, Date.now()))
     yield* printLines([`Commented on ${id}.`])
   }),
 })
