@@ -13,7 +13,7 @@ export type Written = Either.Either<ReadonlyArray<ToolCall>, string>
 /** Markup that is never closed is read to the text's end, which must not be done for each of many. */
 const MAX_DEAD_ENDS = 20
 const BROKEN = "Its markup is incomplete or does not parse."
-const IN_PYTHON = 'It is written as Python. Write it as JSON: {"name": …, "arguments": {…}}.'
+const IN_PYTHON = `It is written as Python. Use JSON: {"name": …, "arguments": {…}}.`
 const UNCLEAR = "It stands inside other text, so it may be only an example."
 
 /** A fence's line, or inline code. */
