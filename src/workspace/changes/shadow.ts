@@ -118,7 +118,7 @@ export const copyIndex = (index: string, folder: string): void => {
 
 const lay = (folder: string, origin: Origin | undefined): void => {
   for (const name of ["refs", "info", "objects/info"]) makePrivateFolder(join(folder, name))
-  for (const name of ["index", "index.lock"]) fs.rmSync(join(folder, name), { force: true })
+  for (const name of listFolder(folder).filter((each) => each.includes("index"))) fs.rmSync(join(folder, name))
   fs.writeFileSync(join(folder, "HEAD"), `${origin?.head ?? "ref: refs/heads/unborn"}\n`)
   fs.writeFileSync(join(folder, "config"), configText(origin?.config ?? [], folder))
   fs.writeFileSync(join(folder, "info/exclude"), origin ? "" : USUALLY_IGNORED)

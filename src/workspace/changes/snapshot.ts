@@ -3,7 +3,7 @@ import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import { systemError, trying } from "../../domain/errors.ts"
 import { MIB } from "../../domain/limits.ts"
-import type { GitEffect } from "../git.ts"
+import type { Git, GitEffect } from "../git.ts"
 import { type Shadow, type StatusLine, updateIndex } from "./shadow.ts"
 import { GONE, signatureAt, signatureOf, visibleStats } from "./signature.ts"
 
@@ -101,8 +101,10 @@ export const takeSnapshot = Effect.fnUntraced(function* (
   rules: SnapshotRules,
 ) {
   const { marks, added, removed } = yield* trying(systemError, () => sortOut(root, entries, earlier.marks, rules))
-  yield* updateIndex(git, ["--force-remove"], removed)
-  yield* updateIndex(git, ["--add", "--remove", "--replace"], added)
+  // Once the index is split, git writes only the entries that changed. A whole one costs more than a status.
+  const splitting: Git = (args, input) => git(["-c", "core.splitIndex=true", ...args], input)
+  yield* updateIndex(splitting, ["--force-remove"], removed)
+  yield* updateIndex(splitting, ["--add", "--remove", "--replace"], added)
 
   const tree = (added.length + removed.length === 0 && earlier.tree) || (yield* git(["write-tree", "--missing-ok"]))
   return { tree, marks } satisfies TreeState
