@@ -16,6 +16,7 @@ for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => {
 Error.stackTraceLimit = 0
 
 const CHECKSUM_BYTES = 4
+const UNDER_WAY_MS = 250
 const STALE_MS = 7 * 24 * 3600 * 1000
 
 /** A user with neither HOME nor an entry in /etc/passwd has none. */
@@ -57,6 +58,27 @@ const writeCache = (path: string, data: Buffer): void => {
   fs.renameSync(`${path}.${process.pid}`, path)
 }
 
+let setYoungGrowth: ((factor: number) => void) | undefined
+
+// V8 goes on doubling its young generation, to 32 MB and more, and a long run is no faster for it. Node takes a size
+// only on its own command line, so the growth is stopped once the run is under way. Later V8s may lack the flag.
+if (use === "chat" && Number.parseInt(process.versions.v8, 10) <= 13)
+  setTimeout(() => {
+    const { setFlagsFromString } = process.getBuiltinModule("node:v8")
+    setYoungGrowth = (factor) => setFlagsFromString(`--semi-space-growth-factor=${factor}`)
+    setYoungGrowth(1)
+  }, UNDER_WAY_MS).unref()
+
+/** A code cache, ours or Node's, holds only under the flags that it was made with. */
+const underUsualFlags = <A>(work: () => A): A => {
+  setYoungGrowth?.(2)
+  try {
+    return work()
+  } finally {
+    setYoungGrowth?.(1)
+  }
+}
+
 const scripts = new Map<string, Script>()
 let isCacheComplete = true
 
@@ -66,7 +88,11 @@ process.on("exit", (code) => {
     if (code !== 0 || isCacheComplete || fs.statSync(home).uid !== process.getuid?.()) return
     fs.mkdirSync(cacheFolder, { recursive: true, mode: 0o700 })
     // A run that needed a new chunk also used more of the old ones, so all are stored again.
-    for (const [path, script] of scripts) writeCache(path, script.createCachedData())
+    for (const [path, script] of scripts)
+      writeCache(
+        path,
+        underUsualFlags(() => script.createCachedData()),
+      )
     for (const path of fs.readdirSync(cacheFolder).map((name) => join(cacheFolder, name)))
       if (Date.now() - fs.statSync(path).mtimeMs > STALE_MS) fs.rmSync(path)
   } catch {}
@@ -75,10 +101,17 @@ process.on("exit", (code) => {
 const chunks = new Map<string, { readonly exports: unknown }>()
 
 /** Built-in modules that take milliseconds to load, and that many runs import but never use. */
-const ON_FIRST_USE = /^node:(child_process|crypto|https|tls|tty)$/
+const ON_FIRST_USE = /^node:(child_process|crypto|tty)$/
 
-const onFirstUse = (name: string): unknown =>
-  Object.create(new Proxy({}, { get: (_, key) => (key === "__esModule" ? undefined : require(name)[key]) }))
+const onFirstUse = (name: string): unknown => {
+  let builtIn: Record<PropertyKey, unknown> | undefined
+  const get = (_: unknown, key: PropertyKey): unknown => {
+    if (key === "__esModule") return undefined
+    builtIn ??= underUsualFlags(() => require(name))
+    return builtIn?.[key]
+  }
+  return Object.create(new Proxy({}, { get }))
+}
 
 const load = (name: string): unknown => {
   if (ON_FIRST_USE.test(name)) return onFirstUse(name)
@@ -90,7 +123,7 @@ const load = (name: string): unknown => {
   const filename = join(__dirname, "chunks", name)
   const cache = `${basename(name, ".cjs")}-${process.version}-${process.platform}-${process.arch}-${use}.v8`
   const source = `(function (exports, require, module, __filename) {${fs.readFileSync(filename, "latin1")}\n})`
-  const script = new Script(source, { filename: name, cachedData: findCache(cache) })
+  const script = underUsualFlags(() => new Script(source, { filename: name, cachedData: findCache(cache) }))
   scripts.set(join(cacheFolder, cache), script)
   isCacheComplete &&= script.cachedDataRejected === false
   script.runInThisContext()(chunk.exports, load, chunk, filename)

@@ -1,7 +1,7 @@
 import * as fs from "node:fs"
 import { dirname, join } from "node:path"
 import { expect, test } from "vitest"
-import { DONE, readStream, setUp, shell } from "../support/harness.ts"
+import { call, DONE, readStream, setUp, shell } from "../support/harness.ts"
 import { HERMES } from "../support/place.ts"
 
 const largestIn = (folder) =>
@@ -16,6 +16,18 @@ test("an ordinary run in a new home is served by the build's cache", async () =>
   const t = await setUp([shell("true"), DONE])
   expect((await t.chat()).ending).toBe("0")
   expect(t.has(join(t.hermesHome, "headless/cache"))).toBe(false)
+})
+
+test("a cache holds for code that is loaded late, after V8's flags were changed", async () => {
+  const t = await setUp(
+    ({ results }) => [shell("sleep 0.5"), call("search_files", { pattern: "x" }), DONE][results.length],
+  )
+  await t.chat()
+  const folder = join(t.hermesHome, "headless/cache")
+  const stored = () => fs.readdirSync(folder).map((name) => fs.statSync(join(folder, name)).mtimeMs)
+  const first = stored()
+  expect((await t.chat()).ending).toBe("0")
+  expect(stored()).toEqual(first)
 })
 
 test("a cache that is damaged, open to others or unwritable is passed over", async () => {
