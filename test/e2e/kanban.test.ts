@@ -218,3 +218,21 @@ test("archive --rm deletes a workspace with read-only folders, such as Go's modu
   expect((await t.kanban("archive", "--rm", id)).code).toBe(0)
   expect(t.has(workspace_path)).toBe(false)
 })
+
+test("a card that changed nothing still lands once its tree is pruned", async () => {
+  const t = await setUpRepository("worktree")
+  await t.add("true", ...t.where)
+  expect(await t.drain()).toBe(0)
+  expect((await t.hermes(["worktree", "prune"])).stdout).toContain("removed")
+  expect((await t.kanban("land", "--all")).code).toBe(0)
+})
+
+test("a card doesn't land if any line of its check fails on the merged result", async () => {
+  const t = await setUpRepository("worktree")
+  const id = await t.add("touch work", "--verify", "test ! -e rival\ntrue", ...t.where)
+  expect(await t.drain()).toBe(0)
+  t.write({ rival: "" })
+  t.commitAll()
+  expect((await t.kanban("land", id)).stderr).toContain("fails (exit 1)")
+  expect(t.filesOn("main")).not.toContain("work")
+})

@@ -9,6 +9,7 @@ import { isAlive } from "../../host/owner.ts"
 import type { Processes } from "../../host/processes.ts"
 import { printJson, printLines } from "../../sinks/stdio.ts"
 import { table } from "../../sinks/style.ts"
+import type { GitEffect } from "../../workspace/git.ts"
 import { withoutGitLocation } from "../../workspace/git.ts"
 import { returnOwnVersions } from "../../workspace/swap.ts"
 import { holdsWork } from "../../workspace/worktrees/inspect.ts"
@@ -36,10 +37,12 @@ const survey = Effect.fnUntraced(function* (name: string | undefined) {
   const settings = yield* settingsOf(name)
   const { home } = settings
   const env = withoutGitLocation(childEnvironment(settings))
+  // The board still names a card's branch, for landing and for its children, even if there is no work on it.
+  const remove = (tree: Worktree): GitEffect<void> =>
+    removeWorktree(home, tree, env, { keepsBranch: tree.branch.startsWith("hermes/t_") })
   return yield* Effect.forEach(
     yield* trying(refusal, () => listWorktrees(home)),
-    (tree) =>
-      Effect.map(stateOf(home, tree, env), (state) => ({ tree, state, remove: removeWorktree(home, tree, env) })),
+    (tree) => Effect.map(stateOf(home, tree, env), (state) => ({ tree, state, remove: remove(tree) })),
     { concurrency: 4 },
   )
 })

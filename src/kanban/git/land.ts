@@ -12,6 +12,7 @@ import { lastCodePoints, oneLine } from "../../domain/text.ts"
 import type { Host } from "../../host/host.ts"
 import { makeProcesses, Processes } from "../../host/processes.ts"
 import { outsideTurn } from "../../session/listen.ts"
+import { scriptOf } from "../../turn/gates/check.ts"
 import type { Card } from "../card.ts"
 import { type CardSettings, checksOf } from "../card-settings.ts"
 import { commitOf, contains, listed } from "./card-git.ts"
@@ -38,7 +39,10 @@ const runChecks = Effect.fnUntraced(
     const backend = yield* outsideTurn(Effect.provideService(openBackend(request), Settings, settings), () => {})
     for (const [at, command] of commands.entries()) {
       const capture = new Capture(maskerOf(settings), () => join(tempFolder(), `check-${at}`))
-      const shell = yield* backend.startCommand({ command: "bash", args: ["-c", command], cwd }, capture.asTerminal())
+      const shell = yield* backend.startCommand(
+        { command: "bash", args: ["-c", scriptOf(command)], cwd },
+        capture.asTerminal(),
+      )
       const status = yield* Effect.timeoutTo(shell.exited, {
         duration: `${CHECK_MINUTES} minutes`,
         onSuccess: ({ code, signal }) => (code === 0 ? undefined : (signal ?? `exit ${code}`)),
