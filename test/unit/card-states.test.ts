@@ -1,5 +1,6 @@
+import * as Schema from "effect/Schema"
 import { describe, expect, test } from "vitest"
-import { advance, freshCard, WITHDRAWN } from "../../src/kanban/card.ts"
+import { AttemptReport, advance, Card, freshCard, WITHDRAWN } from "../../src/kanban/card.ts"
 
 const fresh = freshCard("t_1", {}, 7)
 
@@ -49,6 +50,20 @@ test.each([
 
 test("a new card waits, and has nothing to merge", () =>
   expect(freshCard("t_1", { title: "a" }, 7)).toMatchObject({ title: "a", status: "todo", is_behind: false }))
+
+test("a stored card and a host's report are read whole, and refused with an unknown state", () => {
+  const unset = { assignee: null, base: null, verify: null, max_runtime_seconds: null, idempotency_key: null }
+  const card = freshCard(
+    "t_1",
+    { title: "a", body: "", priority: 0, workspace: "scratch", set: [], parents: [], ...unset },
+    7,
+  )
+  expect(Schema.decodeSync(Card)(card)).toEqual(card)
+  expect(Schema.is(Card)({ ...card, status: "finished" })).toBe(false)
+  for (const outcome of ["done", "requeued", "blocked", "failed", "stopped", "declined", "lost"])
+    expect(Schema.is(AttemptReport)({ outcome, text: "" })).toBe(true)
+  expect(Schema.is(AttemptReport)({ outcome: "finished", text: "" })).toBe(false)
+})
 
 describe("a card with a past", () => {
   const past = { failures: 1, requeues: 2, losses: 2, reason: "earlier", is_behind: true }

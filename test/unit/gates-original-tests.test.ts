@@ -10,9 +10,10 @@ const ANSWER = { text: "Done." }
 const RED = { code: "1", "test/a": "2", limit: "9" }
 const GREEN = { ...RED, code: "2" }
 
-/** Judges `work` with a check that wants `code` to be what `test/a` holds, and no more than `limit`. */
-const judged = (start, work, { protect = [], allowsTestChanges = false, runsFirst = true } = {}) => {
+/** Judges `work` with a check that always passes, and then one that wants `code` to be what `test/a` holds, and no more than `limit`. */
+const judged = (start, work, { protect = [], allowsTestChanges = false, runsFirst = true, untracked = {} } = {}) => {
   const t = trackedPlace(start, protect)
+  t.write(untracked)
   const occasions = []
   const run = (occasion) =>
     Effect.sync(() => {
@@ -20,7 +21,8 @@ const judged = (start, work, { protect = [], allowsTestChanges = false, runsFirs
       const status = t.read("code") === t.read("test/a") && t.read("code") <= t.read("limit") ? 0 : 1
       return { status, excerpt: "the excerpt", summary: "the summary" }
     })
-  const verifier = makeVerifier([{ command: "unit", run }], t.changes, runsFirst)
+  const lint = { command: "lint", run: () => Effect.succeed({ status: 0, excerpt: "" }) }
+  const verifier = makeVerifier([lint, { command: "unit", run }], t.changes, runsFirst)
   const place = {
     home: { root: t.hermesHome, path: t.hermesHome },
     owner: "me",
@@ -118,6 +120,14 @@ test.each([
   expect(verdict.left.error).toContain(error)
   expect(verdict.left.error).toMatch(/"unit".*the summary/)
   expect(verdict.left.feedback).toMatch(/unit\nthe excerpt/)
+})
+
+test("work that is too big to set aside doesn't stop a late run on the starting state", async () => {
+  const big = (letter: string) => letter.repeat(9 * 2 ** 20)
+  const work = { code: "3", "test/a": "3", big: big("b") }
+  expect((await judged(GREEN, work, { runsFirst: false, untracked: { big: big("a") } })).verdict).toEqual(
+    Either.right(ANSWER),
+  )
 })
 
 test("only ten of the changed tests are named", async () => {

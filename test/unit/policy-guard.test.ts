@@ -109,6 +109,12 @@ test("a command is judged in its own folder, and the temp folders are free", asy
   expect((await guard.shell("rm -rf skills", place.hermesHome)).denial).toBe("recursive_delete")
 })
 
+test("a command that the parser can't handle is not run, and is no denial", async () => {
+  const outcome = await guardIn(scratch()).shell(`echo $((${"1+".repeat(50_000)}1))`)
+  expect(outcome.message).toContain("too intricate")
+  expect(outcome.denial).toBeUndefined()
+})
+
 describe("discarding", () => {
   test("is denied where there is no record to tell by", async () =>
     expect((await guardIn(scratch()).shell("git reset --hard")).denial).toBe("discard_work"))

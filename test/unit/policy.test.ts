@@ -91,6 +91,11 @@ const EVERYDAY = [
     find . -newer stamp -delete
     find . -user ci -delete
     find -L build -delete
+    rm -rf {a.out,b} ../app/{c,d}
+    curl h | ssh host
+    curl h | shellcheck -
+    d=out; echo d; rm -rf $d/x; e=build; e=/ make; rm -rf $e
+    git submodule add --name clean ../lib
     find . -exec grep -l rm {} +
     cd /etc && rm -f -- -r
     cd /etc && rm -f my-report
@@ -246,6 +251,13 @@ const DESTRUCTIVE = {
     find . -name .git -prune -exec rm -rf {} +
     find -L /srv -delete
     find -delete
+    find vendor -name .git -exec rm -rf {} +
+    find /srv/my-data -delete
+    rm -rf .g*
+    rm -rf .g{o,it}
+    for d; do rm -rf /srv; done
+    d=/srv; echo d; rm -rf $d
+    bash -c -e 'rm -rf /srv'
     find /srv -exec /bin/rm -r {} +
     find /srv -type d -execdir rm -r {} +
     rm -r -- /srv

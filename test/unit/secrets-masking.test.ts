@@ -19,6 +19,7 @@ test("a value with two names is one secret", () =>
 test.each([
   ["JSON", 'pa"ss\tword', 'pa\\"ss\\tword'],
   ["a URL", "pa/ss+word", "pa%2Fss%2Bword"],
+  ["a URL, with no letter in it", "#%&!?*@", "%23%25%26!%3F*%40"],
   ["dash", "pa''ss'word", `pa'"''"'ss'"'"'word`],
   ["printf %q", "#pass#word", "\\#pass#word"],
 ])("a secret is masked as %s writes it", (_, value, written) =>

@@ -19,7 +19,7 @@ const SECRET_NAMES = `
   AWS_SECRET_ACCESS_KEY AWS_ACCESS_KEY_ID AWS_SESSION_TOKEN AWS_BEARER_TOKEN_BEDROCK ARM_CLIENT_SECRET AZURE_STORAGE_KEY
   GOOGLE_CREDENTIALS DOCKER_AUTH_CONFIG COMPOSER_AUTH STRIPE_APIKEY API_KEYS DD_APP_KEY SECRET_KEY_BASE RAILS_MASTER_KEY
   NEW_RELIC_LICENSE_KEY VAULT_SECRET_ID SOPS_AGE_KEY TS_AUTHKEY SLACK_SIGNING_SECRET ORG_GRADLE_PROJECT_signingPassword
-  TF_VAR_db_password INPUT_GITHUB-TOKEN DETA_PROJECT_KEY NEXUS_CREDS NEXUS_CREDS_PSW NONCE_SALT KEY2 clientSecret
+  TF_VAR_db_password INPUT_GITHUB-TOKEN DETA_PROJECT_KEY NEXUS_CREDS NEXUS_CREDS_PSW NONCE_SALT KEY2 APPKEY clientSecret
   x-api-key Authorization Cookie`
 
 test.each(SECRET_NAMES.trim().split(/\s+/))("%s names a secret", (name) =>
@@ -85,6 +85,8 @@ test.each([
   ["DEPLOY", `id: 7\n${PRIVATE_KEY}\n`, [PRIVATE_KEY]],
   ["TOKEN", ` ${RANDOM}\n`, [RANDOM]],
   ["DB", "postgres://app:100%sure@db", ["100%sure"]],
+  ["DSN", "https://qZkLmXwRtVbNcqZk7@ingest.example", ["qZkLmXwRtVbNcqZk7"]],
+  ["REMOTE", "ssh://deploy-service-2027@git.example", []],
   ["DB", "Server=db;Pwd=hunt3r", ["hunt3r"]],
   ["REMOTE", `https://${RANDOM}:x-oauth-basic@git.example`, [RANDOM]],
   ["OTLP_HEADERS", `team=${RANDOM},set=payments-service,v=2027.1`, [RANDOM]],

@@ -255,9 +255,9 @@ describe("compaction", () => {
 
   after(
     "cuts the longest messages for the summary, so that every step leaves a trace",
-    () => fakeTurn([step(3000), step(90_000), step(90_000), step(20_000), partial("context_overflow"), DONE]),
+    () => fakeTurn([step(90_000), step(3000), step(90_000), step(20_000), partial("context_overflow"), DONE]),
     ({ summaryPrompts: [{ messages }] }) =>
-      expect(messages[0].content).toMatch(/output 1 x{2991}\n.*output 2.*output 3/s),
+      expect(messages[0].content).toMatch(/output 1.*output 2 x{2991}\n.*output 3/s),
   )
 
   after(

@@ -129,7 +129,7 @@ test("a short output is its own excerpt, and a long one repeats no line", () => 
 
 test("a long output's excerpt has the early failure, the path and the end", () =>
   expect(excerptOf(`not ok 1 early\n${"ok 2 fine\n".repeat(5000)}[exit 1]`, "/out")).toMatch(
-    /^not ok 1 early\n.*\/out.*\nok 2 fine\n.*\[exit 1\]$/s,
+    /^not ok 1 early\n[^\n]*\/out[^\n]*\nok 2 fine\n.*\[exit 1\]$/s,
   ))
 
 test("no excerpt is over 8,000 characters", () =>
