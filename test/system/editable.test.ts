@@ -30,7 +30,9 @@ const installed = async (steps, files: Record<string, string>, venv = "../venv",
     env: process.env,
   })
   expect(code, stderr).toBe(0)
-  const env = { PATH: `${join(t.cwd, venv, "bin")}:${t.env.PATH}`, VIRTUAL_ENV: join(t.cwd, venv) }
+  // By another name than the one that its scripts were written with.
+  await t.bash(`ln -s ${join(t.cwd, venv)} ../alias`)
+  const env = { PATH: `${join(t.root, "alias/bin")}:${t.env.PATH}`, VIRTUAL_ENV: join(t.cwd, venv) }
   return { ...t, active: { env } }
 }
 const withTools = (tools: string) => `pip install -q ${tools} && pip install -q --no-build-isolation -e .`

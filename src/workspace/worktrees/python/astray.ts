@@ -7,8 +7,8 @@ import { makeHost, resolvePath } from "../../../host/host.ts"
 import { findEditables, textIn } from "./editable.ts"
 import { folderOnPath } from "./stand-in.ts"
 
-// An environment that a check finds by itself, not first on the PATH, is reached only through `PYTHONPATH`. If the check
-// drops that too, nothing can lead it to the tree.
+// An environment that a check finds by itself, not first on the PATH, is reached only through `PYTHONPATH`. If the
+// check drops that too, nothing can lead it to the tree.
 
 const SETS_PATH = /\bPYTHONPATH\s*:?=\s*([^\s;&|]*)/g
 const IGNORES_PATH = /\b(python[\d.]*|PYTHON\w*|PY)["')}]*( +-[XW] *\S+| +-[a-zA-Z]+)*? +-[a-zA-Z]*[IE]/

@@ -112,8 +112,8 @@ ${redirect(move)}
 `
 
 /** For an empty virtualenv, which it gives all that is installed in `sites`. */
-export const borrowedSites = (move: Move, sites: ReadonlyArray<string>): string => `import site, sys
+export const borrowedSites = (move: Move, sites: ReadonlyArray<string>): string => `import os, site, sys
 for _folder in ${JSON.stringify(sites)}:
-    if not (sys.flags.no_user_site and _folder == site.getusersitepackages()):
+    if not (sys.flags.no_user_site and _folder == os.path.realpath(site.getusersitepackages())):
         site.addsitedir(_folder)
 ${redirect(move)}`

@@ -1,6 +1,7 @@
 import * as fs from "node:fs"
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path"
 import * as Effect from "effect/Effect"
+import * as RegExps from "effect/RegExp"
 import * as Schema from "effect/Schema"
 import { digestOf } from "../../../domain/digest.ts"
 import { systemError, trying } from "../../../domain/errors.ts"
@@ -36,7 +37,7 @@ user = [os.path.join(site.getuserbase(), "bin")] if site.ENABLE_USER_SITE else [
 print("\\n" + json.dumps({
     "executable": sys.executable,
     "prefix": sys.prefix,
-    "sites": [path for path in sys.path if path in sites],
+    "sites": [os.path.realpath(path) for path in sys.path if path in sites],
     "scripts": user + [sysconfig.get_path("scripts"), os.path.dirname(sys.executable)],
     "packages": os.path.relpath(sysconfig.get_path("purelib", "posix_prefix", {"base": "/"}), "/"),
 }))`
@@ -59,8 +60,9 @@ const firstBytes = (path: string): string => {
 }
 
 const layScripts = ({ executable, scripts }: Python, folder: string, isFound: (path: string) => boolean): void => {
+  const isBeside = (path: string): boolean => realPath(dirname(path)) === realPath(dirname(executable))
   const isInterpreter = (path = ""): boolean =>
-    INTERPRETER.test(basename(path)) && dirname(path) === dirname(executable) && realPath(path) === realPath(executable)
+    INTERPRETER.test(basename(path)) && isBeside(path) && realPath(path) === realPath(executable)
   const [bin, launchers] = [makePrivateFolder(join(folder, "bin")), makePrivateFolder(join(folder, "launchers"))]
   const all = scripts.flatMap((each) => listFolder(each).map((name) => join(each, name)))
   for (const name of new Set(["python3", ...all.filter(isInterpreter).map((path) => basename(path))]))
@@ -69,7 +71,9 @@ const layScripts = ({ executable, scripts }: Python, folder: string, isFound: (p
     const name = basename(path)
     const head = attempt(() => (isFile(path) ? firstBytes(path) : "")) ?? ""
     const [, long, short] = head.match(LAUNCHER) ?? []
-    if (!isInterpreter(long ?? short) || statsAt(join(bin, name)) || !isFound(path)) continue
+    // One that can be moved works out its interpreter's path, beside its own, as it runs.
+    const isOurs = long?.includes("$(") ? isBeside(path) : isInterpreter(long ?? short)
+    if (!isOurs || statsAt(join(bin, name)) || !isFound(path)) continue
     if (!statsAt(join(launchers, name))) fs.symlinkSync(path, join(launchers, name))
     fs.writeFileSync(join(bin, name), THROUGH_STAND_IN, { mode: 0o755 })
   }
@@ -77,11 +81,16 @@ const layScripts = ({ executable, scripts }: Python, folder: string, isFound: (p
 
 /** So that what is looked for under `sys.prefix` or `$VIRTUAL_ENV` is still found. */
 const layTheRest = ({ prefix }: Python, folder: string, isVirtual: boolean): void => {
+  const mentions = new RegExp([prefix, realPath(prefix)].sort().reverse().map(RegExps.escape).join("|"), "g")
   const programs = isVirtual ? listFolder(join(prefix, "bin")).map((name) => join("bin", name)) : []
   for (const name of ["share", "etc", "include", ...programs]) {
     const [from, to] = [join(prefix, name), join(folder, name)]
     if (statsAt(to) || !fs.existsSync(from)) continue
-    if (name === "bin/activate") fs.writeFileSync(to, textIn(from).split(prefix).join(folder))
+    if (name === "bin/activate")
+      fs.writeFileSync(
+        to,
+        textIn(from).replace(mentions, () => folder),
+      )
     else fs.symlinkSync(from, to)
   }
 }
