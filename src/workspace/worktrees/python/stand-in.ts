@@ -74,7 +74,7 @@ const layScripts = ({ executable, scripts }: Python, folder: string, isFound: (p
     // One that can be moved works out its interpreter's path, beside its own, as it runs.
     const isOurs = long?.includes("$(") ? isBeside(path) : isInterpreter(long ?? short)
     if (!isOurs || statsAt(join(bin, name)) || !isFound(path)) continue
-    if (!statsAt(join(launchers, name))) fs.symlinkSync(path, join(launchers, name))
+    if (!statsAt(join(launchers, name))) fs.symlinkSync(realPath(path), join(launchers, name))
     fs.writeFileSync(join(bin, name), THROUGH_STAND_IN, { mode: 0o755 })
   }
 }
@@ -91,7 +91,7 @@ const layTheRest = ({ prefix }: Python, folder: string, isVirtual: boolean): voi
         to,
         textIn(from).replace(mentions, () => folder),
       )
-    else fs.symlinkSync(from, to)
+    else fs.symlinkSync(realPath(from), to)
   }
 }
 
