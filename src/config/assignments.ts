@@ -10,7 +10,7 @@ import { parseYaml } from "./yaml.ts"
 export const parseValue = (key: string, text: string): unknown => {
   const path = key.split(".")
   if (!/^[[{]/.test(text) || holdsList(path) || holdsText(path)) return text
-  return parseYaml(text, key, (inner) => holdsText([...path, ...inner])).document.toJS()
+  return parseYaml(text, key, (inner) => holdsText([...path, ...inner])).value
 }
 
 const assignmentOf = (text: string): Override => {

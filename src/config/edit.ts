@@ -1,14 +1,15 @@
 import * as Either from "effect/Either"
-import { isMap, isScalar } from "yaml"
+import { type Document, isMap, isScalar, parseDocument, stringify } from "yaml"
 import { readTextFile, writeAtomically } from "../host/files.ts"
 import type { Home } from "../host/home.ts"
 import { parseValue } from "./assignments.ts"
 import { decodeConfig } from "./decode.ts"
 import { statementsOf } from "./dotenv.ts"
 import { holdsList, isOurKey } from "./keys.ts"
+import { readLayer } from "./layers.ts"
 import { isEmptySafeguard } from "./safeguards.ts"
 import { configPath, envPath } from "./settings.ts"
-import { normalize, SHORT_FORMS, valueAt, withOverrides } from "./tree.ts"
+import { SHORT_FORMS, valueAt, withOverrides } from "./tree.ts"
 import { parseYaml } from "./yaml.ts"
 
 /** As upstream, such a name is a variable of `.env`, not a key of `config.yaml`. */
@@ -36,14 +37,20 @@ const typed = (key: string, text: string): unknown => {
   return /^(true|false)$/.test(text) ? text === "true" : String(Number(text)) === text ? Number(text) : value
 }
 
+/** For editing, by the library that keeps comments. It takes every scalar for text, and so leaves each as it was spelled. */
+const documentOf = (text: string): Document => parseDocument(text, { schema: "failsafe", uniqueKeys: false })
+
+const nodeOf = (value: unknown): unknown => documentOf(stringify(value, { version: "1.1" })).contents
+
 /** Sets a dotted key, keeping the file's comments. Gives whether we use that key. Throws if the value doesn't fit. */
 export const setConfigKey = (home: Home, key: string, text: string): boolean => {
   const path = configPath(home)
-  const { document, repeated } = parseYaml(readTextFile(path) ?? "", path)
+  const old = readTextFile(path) ?? ""
+  const { value: before, repeated } = parseYaml(old, path)
   const twice = repeated.find((each) => `${key}.`.startsWith(`${each.path.join(".")}.`))
   if (twice) throw new Error(`${path}, line ${twice.line}: ${twice.path.join(".")} is there twice. Join the two first.`)
   if (isEmptySafeguard([key, text])) throw new Error(`${key} needs a value.`)
-  const parts = key.split(".")
+  const [document, parts] = [documentOf(old), key.split(".")]
   const [section = ""] = parts
   const field = Object.entries(SHORT_FORMS).find(([name]) => name === section)?.[1]
   // `set model NAME` must not wipe out the rest of a `model` map.
@@ -51,15 +58,17 @@ export const setConfigKey = (home: Home, key: string, text: string): boolean => 
   for (let depth = 1; depth < parts.length; depth++) {
     const node = document.getIn(parts.slice(0, depth), true)
     if (!isScalar(node)) continue
-    const map = document.createNode(field && depth === 1 && node.value ? { [field]: node.value } : {})
+    const map = document.createNode(
+      field && depth === 1 && valueAt(before, section) ? { [field]: nodeOf(valueAt(before, section)) } : {},
+    )
     document.setIn(parts.slice(0, depth), Object.assign(map, { commentBefore: node.comment }))
   }
-  document.setIn(parts, typed(parts.join("."), text))
-  const tree = normalize(document.toJS())
-  const config = decodeConfig(tree)
+  document.setIn(parts, nodeOf(typed(parts.join("."), text)))
+  const edited = document.toString({ lineWidth: 0 })
+  const config = decodeConfig(readLayer(path, edited, {}).tree)
   const isIncomplete = Either.isLeft(config) && config.left.expected === "given"
   if (Either.isLeft(config) && !isIncomplete && `${config.left.key}.`.startsWith(`${key}.`))
     throw new Error(`${config.left.key} must be ${config.left.expected}.`)
-  writeAtomically(path, document.toString({ lineWidth: 0 }), 0o600)
+  writeAtomically(path, edited, 0o600)
   return key === "max_turns" || isOurKey(parts)
 }

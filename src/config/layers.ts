@@ -36,8 +36,8 @@ export const withPathsFrom = (host: HostService, folder: string, tree: Tree): Tr
 
 /** Throws a sentence if the text is no map of keys. */
 export const readLayer = (source: string, text: string, env: Env): Layer => {
-  const { document, repeated } = parseYaml(text, source, (path) => holdsText(path) || path.join() === "model")
-  const written: unknown = document.toJS() ?? {}
+  const { value, repeated } = parseYaml(text, source, (path) => holdsText(path) || path.join() === "model")
+  const written = value ?? {}
   if (!isRecord(written)) throw new Error(`${source} must be a map of keys.`)
   const problem = droppedSafeguard(written, env, repeated)
   return { source, written, tree: normalize(expandVariables(written, env)), flaw: problem && `${source}: ${problem}` }

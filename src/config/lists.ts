@@ -4,7 +4,7 @@ import { parseYaml } from "./yaml.ts"
 // Upstream's `config set` stores a list as the text that was typed, and `${VAR}` can give nothing but text.
 
 const listIn = (text: string): Array<unknown> | undefined => {
-  const parsed = Either.getOrUndefined(Either.try((): unknown => parseYaml(text, "", () => true).document.toJS()))
+  const parsed = Either.getOrUndefined(Either.try((): unknown => parseYaml(text, "", () => true).value))
   return Array.isArray(parsed) ? parsed : undefined
 }
 

@@ -16,6 +16,7 @@ const asOurs = (key: string): string =>
 
 /** Whether at most one letter is missing, added, wrong or out of place, or the name is the flag's. */
 const isSlipFor = (written: string, name: string): boolean => {
+  if (written[0] !== name[0] && written.at(-1) !== name.at(-1)) return false
   if (Math.abs(written.length - name.length) > 1) return name === `${written}_seconds`
   let same = 0
   while (same < name.length && written[same] === name[same]) same++

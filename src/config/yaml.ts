@@ -1,23 +1,20 @@
-import { type Document, isNode, isPair, isScalar, isSeq, LineCounter, parseDocument, type Tags, visit } from "yaml"
+import { isRecord } from "effect/Predicate"
+import {
+  boolYaml11Tag,
+  EVENT_ID,
+  type Event,
+  floatYaml11Tag,
+  getScalarValue,
+  intYaml11Tag,
+  NOT_RESOLVED,
+  nullYaml11Tag,
+  parseEvents,
+  SCALAR_STYLE,
+  type ScalarEvent,
+  YAMLException,
+} from "js-yaml"
 
-/** What PyYAML, which upstream uses, takes for each type. It is less than YAML 1.1 does: not `n`, `08` or `1e3`. */
-const AS_PYYAML: Readonly<Record<string, string>> = {
-  "tag:yaml.org,2002:bool": "..",
-  "tag:yaml.org,2002:int": "[-+]?(?:[1-9]|0[bx]|0[0-7_]*$)",
-  "tag:yaml.org,2002:float": "(?:[-+]?\\d[\\d_:]*\\.|\\.\\d)[\\d_]*(?:[eE][-+]\\d+)?$|[-+]?\\.[iInN]",
-}
-
-/** No setting is a date, and a new map must not be written as an `!!omap`. */
-const UNUSED = /:(timestamp|omap|pairs|set|binary)$/
-
-const customTags = (tags: Tags): Tags =>
-  tags
-    .filter((tag) => typeof tag === "string" || !UNUSED.test(tag.tag))
-    .map((tag) =>
-      typeof tag === "object" && "test" in tag && tag.test && AS_PYYAML[tag.tag]
-        ? { ...tag, test: new RegExp(`^(?=${AS_PYYAML[tag.tag]})${tag.test.source}`) }
-        : tag,
-    )
+// js-yaml's parser gives events. The values are made from them here, since what a scalar means depends on its key.
 
 /** The keys that lead to a value, with `0` for any place in a list. */
 export type Path = ReadonlyArray<string>
@@ -30,50 +27,124 @@ export interface Repeated {
 }
 
 export interface Yaml {
-  readonly document: Document
+  readonly value: unknown
   readonly repeated: ReadonlyArray<Repeated>
 }
 
-/** What pasting leaves behind, which the parser's own message does not name. */
-const hintFor = (text: string): string => {
-  if (/^```/m.test(text)) return " Take out the Markdown fence (```)."
-  return /(^ *|:)\u00a0/m.test(text) ? " The file has no-break spaces: use plain ones." : ""
+/** Aliases of aliases can make a few lines stand for billions of values. */
+const MAX_ALIASED_VALUES = 100_000
+
+/** YAML 1.1 gives these a type. PyYAML, which upstream uses, does not. */
+const TEXT_TO_PYYAML = /^([yYnN]$|[-+]?0[\d_]*:[\d:]*$|([-+]\.|\.(?!\d))(?![iInN]))/
+
+const typedScalar = (text: string): unknown => {
+  if (TEXT_TO_PYYAML.test(text)) return text
+  for (const tag of [boolYaml11Tag, intYaml11Tag, floatYaml11Tag]) {
+    const value = tag.resolve(text, false, tag.tagName)
+    if (value !== NOT_RESOLVED) return value
+  }
+  return text
 }
 
-const pathOf = (ancestors: ReadonlyArray<unknown>): Path =>
-  ancestors.flatMap((node) => (isPair(node) ? String(node.key) : isSeq(node) ? "0" : []))
+const scalarOf = (source: string, event: ScalarEvent, isText: () => boolean): unknown => {
+  const [tag, text] = [source.slice(event.tagStart, event.tagEnd), getScalarValue(source, event)]
+  if (event.style !== SCALAR_STYLE.PLAIN || tag === "!!str") return text
+  // YAML drops such a tag, which would turn the check `! grep …` into its opposite.
+  if (/^!(?!!)/.test(tag)) return `${tag} ${text}`.trimEnd()
+  if (nullYaml11Tag.resolve(text, false, tag) === null) return null
+  const value = typedScalar(text)
+  return value === text || isText() ? text : value
+}
+
+const read = (source: string, isText: (path: Path) => boolean): Yaml => {
+  const events = parseEvents(source, {})
+  const anchors = new Map<string, { readonly value: unknown; readonly size: number }>()
+  const repeated: Array<Repeated> = []
+  let [at, aliased] = [1, 0]
+
+  const offsetOf = (event: Event | undefined): number =>
+    event?.type === EVENT_ID.SCALAR ? event.valueEnd : event && "start" in event ? event.start : -1
+  const hasMore = (): boolean => at < events.length && events[at]?.type !== EVENT_ID.POP
+
+  const list = (path: Path): Array<unknown> => {
+    const items: Array<unknown> = []
+    while (hasMore()) items.push(node([...path, "0"]))
+    at++
+    return items
+  }
+
+  const map = (path: Path): Record<string, unknown> => {
+    const own = new Map<string, unknown>()
+    const merged: Array<unknown> = []
+    while (hasMore()) {
+      const offset = offsetOf(events[at])
+      const key = String(node(path, () => true) ?? "")
+      const value = node([...path, key])
+      if (own.has(key)) repeated.push({ path: [...path, key], value: own.get(key), line: lineAt(source, offset) })
+      if (key === "<<") merged.push(...[value].flat())
+      else own.set(key, value)
+    }
+    at++
+    const inherited = merged
+      .toReversed()
+      .flatMap((each) =>
+        isRecord(each)
+          ? Object.entries(each)
+          : YAMLException.throwAt(source, offsetOf(events[at - 2]), "<< takes only maps"),
+      )
+    return Object.fromEntries([...inherited, ...own])
+  }
+
+  const node = (path: Path, holdsText = (): boolean => isText(path)): unknown => {
+    const [event, sizeBefore] = [events[at], at++ + aliased]
+    if (!event || !("anchorStart" in event)) return null
+    const anchor = source.slice(event.anchorStart, event.anchorEnd)
+    if (event.type === EVENT_ID.ALIAS) {
+      const { value, size } =
+        anchors.get(anchor) ??
+        YAMLException.throwAt(source, event.anchorStart, "this alias has no anchor. Quote a text that begins with *")
+      aliased += size
+      return aliased > MAX_ALIASED_VALUES ? YAMLException.throwAt(source, event.anchorStart, "too many aliases") : value
+    }
+    const value =
+      event.type === EVENT_ID.SCALAR
+        ? scalarOf(source, event, holdsText)
+        : event.type === EVENT_ID.SEQUENCE
+          ? list(path)
+          : map(path)
+    if (anchor) anchors.set(anchor, { value, size: at + aliased - sizeBefore })
+    return value
+  }
+
+  const value = node([])
+  if (events.length > at + 1)
+    YAMLException.throwAt(source, source.lastIndexOf("\n---") + 1, "a second document begins here. Take out the ---")
+  return { value, repeated }
+}
+
+const lineAt = (source: string, offset: number): number => source.slice(0, offset).split("\n").length
+
+/** What pasting leaves behind, which the parser's own message does not name. */
+const hintFor = (text: string, reason: string): string => {
+  if (/^```/m.test(text)) return " Take out the Markdown fence (```)."
+  if (/(^ *|:)\u00a0/m.test(text)) return " The file has no-break spaces: use plain ones."
+  return reason.startsWith("bad indentation") ? " If it is indented well, its value needs quotes around all of it." : ""
+}
 
 /**
  * Parses YAML as PyYAML does, but keeps `3.10`, `22:22` or `no` as typed where `isText` says that text belongs.
  * Throws a sentence with the line, and never the line's text, which may hold a secret.
  */
 export const parseYaml = (text: string, source: string, isText: (path: Path) => boolean = () => false): Yaml => {
-  const lineCounter = new LineCounter()
-  const lineAt = (offset: number): number => lineCounter.linePos(offset).line
-  const options = { version: "1.1", customTags, uniqueKeys: false, prettyErrors: false, logLevel: "error" } as const
-  const document = parseDocument(text, { ...options, lineCounter })
-  const [error] = document.errors
-  if (error) {
-    const problem = error.code === "MULTIPLE_DOCS" ? "a second document begins here. Take out the ---" : error.message
-    throw new Error(`${source}, line ${lineAt(error.pos[0])}: ${problem}.${hintFor(text)}`)
+  try {
+    return read(text, isText)
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error
+    const [lines, line] = [text.split("\n"), error.mark?.line ?? 0]
+    // People close a list as in JSON, under its key. PyYAML allows that, and the standard does not.
+    if (error.reason === "deficient indentation" && /^ *[\]}]/.test(lines[line] ?? ""))
+      return parseYaml(lines.with(line, ` ${lines[line]}`).join("\n"), source, isText)
+    const reason = error.reason.replace(/(: | ").*/s, "")
+    throw new Error(`${source}, line ${line + 1}: ${reason}.${hintFor(text, reason)}`)
   }
-  const repeated: Array<Repeated> = []
-  visit(document, {
-    Scalar: (role, node, ancestors) => {
-      // YAML drops such a tag, which would turn the check `! grep …` into its opposite.
-      if (node.tag?.startsWith("!") && node.type === "PLAIN") node.value = `${node.tag} ${node.source}`.trimEnd()
-      const isTyped = typeof node.value === "boolean" || typeof node.value === "number"
-      if (isTyped && (role === "key" || isText(pathOf(ancestors)))) node.value = node.source
-    },
-    Map: (_, map, ancestors) => {
-      const lastUse = new Map(map.items.map((pair) => [String(pair.key), pair]))
-      for (const pair of map.items) {
-        const last = lastUse.get(String(pair.key))
-        if (last === pair || !isScalar(last?.key) || typeof last.key.value === "symbol") continue
-        const value: unknown = isNode(pair.value) ? pair.value.toJS(document) : null
-        repeated.push({ path: pathOf([...ancestors, pair]), value, line: lineAt(last.key.range?.[0] ?? 0) })
-      }
-    },
-  })
-  return { document, repeated }
 }

@@ -36,8 +36,10 @@ export const oneLine = (text: string, width: number): string => {
   return countCodePoints(line) <= width ? line : `${firstCodePoints(line, width - 1)}…`
 }
 
+const STRICT_UTF8 = new TextDecoder("utf-8", { fatal: true })
+
 /** UTF-8 without its BOM. Throws on any other encoding, for input where a misread character matters. */
-export const decodeUtf8 = (bytes: Uint8Array): string => new TextDecoder("utf-8", { fatal: true }).decode(bytes)
+export const decodeUtf8 = (bytes: Uint8Array): string => STRICT_UTF8.decode(bytes)
 
 export const isBinary = (bytes: Uint8Array): boolean => bytes.subarray(0, 8192).includes(0)
 

@@ -19,7 +19,9 @@ export const ifPresent = <A>(operation: () => A): A | undefined => {
   }
 }
 
-export const listFolder = (path: string): Array<string> => ifPresent(() => fs.readdirSync(path))?.sort() ?? []
+export const listFolder = (path: string): Array<string> =>
+  // Most folders that a run asks about are not there, and an exception costs more than a look.
+  ifPresent(() => fs.statSync(path, { throwIfNoEntry: false }) && fs.readdirSync(path))?.sort() ?? []
 
 /** A text file that a person keeps, without its BOM and with LF line ends. Throws a sentence that names the file. */
 export const readTextFile = (path: string): string | undefined => {

@@ -19,16 +19,19 @@ const entriesOf = (folder: string): Array<fs.Dirent> =>
 /** Every SKILL.md under `root`, at any depth, in order, once however links lead to it. No link is followed out of `boundary`. */
 export const skillFiles = (root: string, boundary?: string): Array<string> => {
   const entered = new Set<string>()
-  const search = (folder: string): Array<string> => {
-    const real = realPath(folder)
+  const search = (folder: string, real: string): Array<string> => {
     if (entered.has(real) || (boundary !== undefined && !isWithin(boundary, real))) return []
     entered.add(real)
     const entries = entriesOf(folder)
     const file = entries.find(({ name }) => name.toLowerCase() === "skill.md")
     const inner = entries
-      .flatMap((entry) => (entry.isFile() ? [] : entry.name))
-      .filter((name) => !SKIPPED.test(name) && !(file && SUPPORT.includes(name)))
-    return [...(file ? [join(folder, file.name)] : []), ...inner.sort().flatMap((name) => search(join(folder, name)))]
+      .filter((entry) => !entry.isFile() && !SKIPPED.test(entry.name) && !(file && SUPPORT.includes(entry.name)))
+      .sort((a, b) => (a.name < b.name ? -1 : 1))
+      .flatMap((entry) => {
+        const path = join(real, entry.name)
+        return search(join(folder, entry.name), entry.isDirectory() ? path : realPath(path))
+      })
+    return file ? [join(folder, file.name), ...inner] : inner
   }
-  return fs.existsSync(root) ? search(root) : []
+  return fs.existsSync(root) ? search(root, realPath(root)) : []
 }

@@ -38,7 +38,7 @@ const IN_PROJECT = [".agents", ".claude", ".hermes"]
 
 /** People write `description: Use when: …`, which is not YAML. Then a key's value is just the text that follows it. */
 const frontMatterField = (yaml: string): ((key: string) => string | undefined) => {
-  const parsed = Either.getOrUndefined(Either.try((): unknown => parseYaml(yaml, "", () => true).document.toJS()))
+  const parsed = Either.getOrUndefined(Either.try((): unknown => parseYaml(yaml, "", () => true).value))
   return (key) => {
     const value = valueAt(parsed, key)
     if (typeof value === "string" || Array.isArray(value)) return String(value).trim()
