@@ -1,5 +1,5 @@
 import { dirname, join, resolve } from "node:path"
-import * as Either from "effect/Either"
+import { attempt } from "../host/attempt.ts"
 import { findGitRoot, readTextFile } from "../host/files.ts"
 import type { HostService } from "../host/host.ts"
 import { resolvePath } from "../host/host.ts"
@@ -10,7 +10,7 @@ import { secretsIn } from "./secret-rule.ts"
 
 const INCLUDE_DEPTH = 3
 
-const read = (path: string): string => Either.getOrUndefined(Either.try(() => readTextFile(path))) ?? ""
+const read = (path: string): string => attempt(() => readTextFile(path)) ?? ""
 
 const configOf = (root: string): string => {
   const linked = read(join(root, ".git")).match(/^gitdir: (.+)$/m)?.[1]

@@ -1,10 +1,10 @@
-import * as Either from "effect/Either"
+import { attempt } from "../host/attempt.ts"
 import { parseYaml } from "./yaml.ts"
 
 // Upstream's `config set` stores a list as the text that was typed, and `${VAR}` can give nothing but text.
 
 const listIn = (text: string): Array<unknown> | undefined => {
-  const parsed = Either.getOrUndefined(Either.try((): unknown => parseYaml(text, "", () => true).value))
+  const parsed = attempt(() => parseYaml(text, "", () => true).value)
   return Array.isArray(parsed) ? parsed : undefined
 }
 

@@ -1,5 +1,5 @@
-import * as Either from "effect/Either"
 import { isRecord } from "effect/Predicate"
+import { attempt } from "../host/attempt.ts"
 
 // The one rule for what is a secret. It serves masking, the sandbox's environment and `config show`. A miss is a leak,
 // and a false hit garbles paths and code, so both the name and the value have a say.
@@ -61,11 +61,7 @@ const isNamedSecret = (name: string, value: string): boolean => {
 
 const looksRandom = (text: string): boolean => /^(?=.*\d)(?=.*[a-z])[\w+/=%-]{16,}$/i.test(text) && !isProjectName(text)
 
-const percentDecoded = (text: string): string =>
-  Either.getOrElse(
-    Either.try(() => decodeURIComponent(text)),
-    () => text,
-  )
+const percentDecoded = (text: string): string => attempt(() => decodeURIComponent(text)) ?? text
 
 /** It is searched for in a value, and gives the secrets in what it finds. */
 type Pattern = readonly [RegExp, (match: ReadonlyArray<string | undefined>) => Array<string>]

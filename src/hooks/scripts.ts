@@ -1,16 +1,12 @@
 import * as fs from "node:fs"
 import { delimiter, resolve } from "node:path"
-import * as Either from "effect/Either"
+import { attempt } from "../host/attempt.ts"
 import type { Env } from "../host/host.ts"
 import type { Hook } from "./hooks.ts"
 
 // Hooks run outside the sandbox, so what they name must not be the sandbox's to change.
 
-const isFile = (path: string): boolean =>
-  Either.getOrElse(
-    Either.try(() => fs.statSync(path).isFile()),
-    () => false,
-  )
+const isFile = (path: string): boolean => attempt(() => fs.statSync(path).isFile()) ?? false
 
 const LIKE_A_SCRIPT = /^[\w@+./-]+\.(sh|bash|zsh|py|[cm]?[jt]s|rb|pl|php|lua)$/
 

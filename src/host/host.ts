@@ -1,7 +1,7 @@
 import { userInfo } from "node:os"
 import { resolve } from "node:path"
 import * as Context from "effect/Context"
-import * as Either from "effect/Either"
+import { attempt } from "./attempt.ts"
 
 export type Env = Readonly<Record<string, string | undefined>>
 
@@ -16,7 +16,7 @@ export interface HostService {
   readonly tempFolder: string
 }
 
-export const homeInPasswd = (): string | undefined => Either.getOrUndefined(Either.try(() => userInfo().homedir))
+export const homeInPasswd = (): string | undefined => attempt(() => userInfo().homedir)
 
 export const makeHost = (env: Env, cwd: string): HostService => ({
   env: { ...env },

@@ -1,5 +1,5 @@
 import { dirname, join, relative, resolve, sep } from "node:path"
-import * as Either from "effect/Either"
+import { attempt } from "../host/attempt.ts"
 import { isWithin, listFolder } from "../host/files.ts"
 import type { Project } from "./project.ts"
 import { readProjectFile } from "./project.ts"
@@ -23,8 +23,14 @@ const read = (project: Project, path: string): Array<RuleFile> => {
   return text ? [{ name: relative(project.root, path), text }] : []
 }
 
-const firstIn = (project: Project, folder: string, names: ReadonlyArray<string>): Array<RuleFile> => {
-  const present = listFolder(folder)
+interface Listed {
+  readonly folder: string
+  readonly present: ReadonlyArray<string>
+}
+
+const listed = (folder: string): Listed => ({ folder, present: listFolder(folder) })
+
+const firstIn = (project: Project, { folder, present }: Listed, names: ReadonlyArray<string>): Array<RuleFile> => {
   const spellings = (name: string): Array<string> =>
     present.includes(name) ? [name] : present.filter((file) => file.toLowerCase() === name.toLowerCase())
   return names
@@ -49,10 +55,7 @@ const importsOf = (project: Project, { name, text }: RuleFile): Array<RuleFile> 
     const path = resolve(project.root, dirname(name), mention)
     // A picture that is mentioned must not stop the run, as a page of rules that can't be read does.
     if (/\.md$/i.test(path)) return read(project, path)
-    return Either.getOrElse(
-      Either.try(() => read(project, path)),
-      () => [],
-    )
+    return attempt(() => read(project, path)) ?? []
   })
 
 /** Each file, followed by what it imports. No text comes twice. */
@@ -71,14 +74,15 @@ const withImports = (
 /** The rules for the working folder. As upstream, the first kind that exists is the only one read. */
 export const projectRules = (project: Project): Array<RuleFile> => {
   const { root, cwd } = project
-  const chain = foldersUpTo(root, cwd)
+  const here = listed(cwd)
+  const chain = [here, ...foldersUpTo(root, cwd).slice(1).map(listed)]
   const cursorFolder = join(cwd, ".cursor", "rules")
   const kinds: ReadonlyArray<() => Array<RuleFile>> = [
     () => chain.flatMap((folder) => firstIn(project, folder, [".hermes.md", "HERMES.md"])).slice(0, 1),
     () => chain.toReversed().flatMap((folder) => firstIn(project, folder, AGENTS)),
-    () => firstIn(project, cwd, ["CLAUDE.md"]),
+    () => firstIn(project, here, ["CLAUDE.md"]),
     () => [
-      ...firstIn(project, cwd, [".cursorrules"]),
+      ...firstIn(project, here, [".cursorrules"]),
       ...listFolder(cursorFolder).flatMap((name) =>
         name.endsWith(".mdc") ? read(project, join(cursorFolder, name)) : [],
       ),
@@ -101,7 +105,7 @@ export const subfolderRules = (project: Project): ((path: string) => Array<RuleF
     if (!isWithin(project.root, place) || parts.some((part) => DEPENDENCIES.includes(part))) return []
     const fresh = foldersUpTo(project.root, place).filter((folder) => !visited.has(folder))
     for (const folder of fresh) visited.add(folder)
-    const files = fresh.toReversed().flatMap((folder) => firstIn(project, folder, [...AGENTS, "CLAUDE.md"]))
+    const files = fresh.toReversed().flatMap((folder) => firstIn(project, listed(folder), [...AGENTS, "CLAUDE.md"]))
     return withImports(project, files, given)
   }
 }

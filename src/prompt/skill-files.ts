@@ -1,6 +1,6 @@
 import * as fs from "node:fs"
 import { join } from "node:path"
-import * as Either from "effect/Either"
+import { attempt } from "../host/attempt.ts"
 import { isWithin, realPath } from "../host/files.ts"
 
 /** Retired and quarantined skills, dependencies and caches. Other dot-folders, such as `.curated`, are categories. */
@@ -11,10 +11,7 @@ const SUPPORT = ["references", "templates", "assets", "scripts"]
 
 /** Nothing, for a link to a file or a folder that is not ours to read. */
 const entriesOf = (folder: string): Array<fs.Dirent> =>
-  Either.getOrElse(
-    Either.try(() => fs.readdirSync(folder, { withFileTypes: true })),
-    () => [],
-  )
+  attempt(() => fs.readdirSync(folder, { withFileTypes: true })) ?? []
 
 /** Every SKILL.md under `root`, at any depth, in order, once however links lead to it. No link is followed out of `boundary`. */
 export const skillFiles = (root: string, boundary?: string): Array<string> => {

@@ -1,10 +1,10 @@
 import { basename, dirname, join, relative } from "node:path"
-import * as Either from "effect/Either"
 import type { Settings } from "../config/settings.ts"
 import { valueAt } from "../config/tree.ts"
 import { parseYaml } from "../config/yaml.ts"
 import { messageOf } from "../domain/failure.ts"
 import { oneLine } from "../domain/text.ts"
+import { attempt } from "../host/attempt.ts"
 import { readTextFile } from "../host/files.ts"
 import { resolvePath } from "../host/host.ts"
 import type { Project } from "./project.ts"
@@ -38,7 +38,7 @@ const IN_PROJECT = [".agents", ".claude", ".hermes"]
 
 /** People write `description: Use when: …`, which is not YAML. Then a key's value is just the text that follows it. */
 const frontMatterField = (yaml: string): ((key: string) => string | undefined) => {
-  const parsed = Either.getOrUndefined(Either.try((): unknown => parseYaml(yaml, "", () => true).value))
+  const parsed = attempt(() => parseYaml(yaml, "", () => true).value)
   return (key) => {
     const value = valueAt(parsed, key)
     if (typeof value === "string" || Array.isArray(value)) return String(value).trim()

@@ -1,5 +1,5 @@
 import { parsePatch } from "diff"
-import * as Either from "effect/Either"
+import { attempt } from "../host/attempt.ts"
 
 export interface FilePatch {
   readonly path: string
@@ -13,7 +13,7 @@ export interface FilePatch {
 export const filePatchesOf = (diff: string): Array<FilePatch> =>
   diff.split(/(?<=\n)(?=diff --git |Changed, not shown: )/).flatMap((text) => {
     const [header = "", body = ""] = text.split(/(?<=\n)((?:@@|Binary files) [\s\S]*)/)
-    const file = Either.getOrUndefined(Either.try(() => parsePatch(header)[0]))
+    const file = attempt(() => parsePatch(header)[0])
     const name = file?.isDelete ? file.oldFileName : file?.newFileName
     if (name === undefined) return []
     return {

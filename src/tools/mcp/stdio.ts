@@ -2,7 +2,6 @@ import { deserializeMessage, serializeMessage } from "@modelcontextprotocol/sdk/
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js"
 import { ErrorCode, isJSONRPCRequest, type RequestId } from "@modelcontextprotocol/sdk/types.js"
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
 import type * as Scope from "effect/Scope"
 import type { McpServer } from "../../config/schema.ts"
 import { childEnvironment } from "../../config/secrets.ts"
@@ -12,6 +11,7 @@ import { withGrace } from "../../domain/cancellation.ts"
 import type { SystemError } from "../../domain/errors.ts"
 import { systemError, trying } from "../../domain/errors.ts"
 import { MIB } from "../../domain/limits.ts"
+import { attempt } from "../../host/attempt.ts"
 import type { Env } from "../../host/host.ts"
 import { resolvePath } from "../../host/host.ts"
 import { splitLines } from "../../host/lines.ts"
@@ -51,7 +51,7 @@ const childTransport = ({ process: server }: Child): ChildTransport => {
   }
   const deliver = (line: string): void => {
     // Servers log to stdout more often than they should; such a line is no message.
-    const message = Either.getOrUndefined(Either.try(() => deserializeMessage(line)))
+    const message = attempt(() => deserializeMessage(line))
     if (!message) return
     if (!("method" in message) && message.id !== undefined) unanswered.delete(message.id)
     transport.onmessage?.(message)

@@ -6,6 +6,7 @@ import type { Masker } from "../../config/mask.ts"
 import type { Settings } from "../../config/settings.ts"
 import { LIMITS } from "../../domain/limits.ts"
 import { firstCodePoints, isBinary, plural } from "../../domain/text.ts"
+import { attempt } from "../../host/attempt.ts"
 import { Host } from "../../host/host.ts"
 import type { Tool } from "../tool.ts"
 import { defineTool, described, ToolError } from "../tool.ts"
@@ -23,10 +24,7 @@ const DEFAULT_CHARS = LIMITS.modelOutputChars - 5000
 const decoded = ({ bytes, contentType }: Download): string => {
   const declared = `${contentType} ${bytes.toString("latin1", 0, 1024).match(/<meta[^>]+charset[^>]+/i)?.[0] ?? ""}`
   const charset = declared.match(/charset=["']?([\w-]+)/i)?.[1]
-  return Either.getOrElse(
-    Either.try(() => new TextDecoder(charset)),
-    () => new TextDecoder(),
-  ).decode(bytes)
+  return attempt(() => new TextDecoder(charset)) ?? new TextDecoder().decode(bytes)
 }
 
 const textOfPage = Effect.fnUntraced(function* (page: Download): Effect.fn.Return<string, ToolError> {
