@@ -1,4 +1,5 @@
 import { join } from "node:path"
+import { stringify } from "yaml"
 import { HERMES, makePlace } from "../test/support/place.ts"
 import { call, DONE, shell, startProvider } from "../test/support/provider.ts"
 import { atBothSizes, measure, range, repeat } from "./measure.ts"
@@ -60,6 +61,17 @@ const benchAt = async (scale: number) => {
   figures["library, 20 prompts in a session"] = await embedded("session")
   figures["ACP, 20 prompts"] = await repeat(() => overAcp(place, 20 * scale))
 
+  const unused = range(70 * scale).map((at) => [
+    `section_${at}`,
+    Object.fromEntries(range(9).map((key) => [`key_${key}`, key])),
+  ])
+  place.write({ "../long.yaml": stringify(Object.fromEntries(unused)) })
+  figures["one reply, a config of 700 lines"] = await chat([], "--config", "../long.yaml")
+  const skill = (at: number) =>
+    `---\nname: skill-${at}\ndescription: Does the task numbered ${at}.\n---\n${"A step.\n".repeat(1000)}`
+  place.write(Object.fromEntries(range(80 * scale).map((at) => [`../skills/skill-${at}/SKILL.md`, skill(at)])))
+  figures["one reply, 80 skills"] = await chat([], "--set", `skills.external_dirs=${join(place.root, "skills")}`)
+
   const files = (folder: string, count: number, lines: number) =>
     Object.fromEntries(
       range(count).map((at) => [`${folder}/d${at % 200}/f${at}.js`, `exports.v = ${at + 1e6}\n`.repeat(lines)]),
@@ -71,7 +83,8 @@ const benchAt = async (scale: number) => {
   place.commitAll()
   figures["one edit, 2,000 files"] = await chat([shell("date +%N > src/d0/f0.js")])
   figures["a check in the sandbox"] = await chat([], "--verify", "true", "--sandbox", "workspace-write")
-  figures["a worktree, 40 MB of node_modules"] = await chat([], "--worktree")
+  figures["a worktree, 40 MB of node_modules, one command"] = await chat([shell("true")], "--worktree")
+  figures["the same with an edit, so it is kept"] = await chat([shell("date +%N > src/d0/f0.js")], "--worktree")
   figures["the judge"] = await chat(
     [shell("date +%N > src/d0/f0.js"), DONE, { text: '{"pass":true,"reason":""}' }],
     "--judge",

@@ -15,8 +15,10 @@ export const measure = async (place, command: string, args: Array<string>, optio
   return { ms, mb: Number(readFileSync(usage, "utf8")) / 1024, stdout: run.stdout }
 }
 
-export const summarize = (samples: Array<{ ms: number; mb: number }>) =>
-  `${Math.round(median(samples.map(({ ms }) => ms)))} ms, ${Math.round(median(samples.map(({ mb }) => mb)))} MB`
+export const summarize = (samples: Array<{ ms: number; mb?: number }>) => {
+  const [ms, mb] = ["ms", "mb"].map((unit) => Math.round(median(samples.map((sample) => sample[unit]))))
+  return mb ? `${ms} ms, ${mb} MB` : `${ms} ms`
+}
 
 /** The median of several runs, after one that fills the caches. */
 export const repeat = async (once: () => Promise<{ ms: number; mb: number }>) => {
