@@ -3,7 +3,7 @@ import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import { Http } from "./http-agent.ts"
 
-// Not `HttpClient`: its request values, Stream and fibers are a tenth of a short run, and of every step.
+// Not `HttpClient`: its request values, Stream and fibers would be a fifth of every step.
 
 /** A request got no answer, or its connection broke. */
 export class TransportError extends Data.TaggedError("TransportError")<{ readonly cause: unknown }> {}

@@ -24,7 +24,7 @@ const DEFAULT_CHARS = LIMITS.modelOutputChars - 5000
 const decoded = ({ bytes, contentType }: Download): string => {
   const declared = `${contentType} ${bytes.toString("latin1", 0, 1024).match(/<meta[^>]+charset[^>]+/i)?.[0] ?? ""}`
   const charset = declared.match(/charset=["']?([\w-]+)/i)?.[1]
-  return attempt(() => new TextDecoder(charset)) ?? new TextDecoder().decode(bytes)
+  return (attempt(() => new TextDecoder(charset)) ?? new TextDecoder()).decode(bytes)
 }
 
 const textOfPage = Effect.fnUntraced(function* (page: Download): Effect.fn.Return<string, ToolError> {
