@@ -6,6 +6,7 @@ import { badConfig } from "../domain/failure.ts"
 import { makeCheck } from "../turn/gates/check.ts"
 import { originalTestsGate } from "../turn/gates/original-tests.ts"
 import { requireChangeGate } from "../turn/gates/require-change.ts"
+import { untouchedTests } from "../turn/gates/untouched-tests.ts"
 import { makeVerifier } from "../turn/gates/verify.ts"
 import type { Changes, Since } from "../workspace/changes/changes.ts"
 import { pathsIn } from "../workspace/changes/record.ts"
@@ -37,11 +38,11 @@ export const openChecks = (changes: Changes): Feature =>
     if (!hasGit && (require_change || protect.length > 0))
       return yield* badConfig("--protect and --require-change need git, which is not on PATH.")
     const isGuarded = verify.length > 0 && (!allow_test_changes || protect.length > 0)
-    if (!hasGit && isGuarded) yield* warn("git is not on PATH, so a run that changes the tests will not be caught.")
 
     const checks = [...new Set(verify)].map((command) => makeCheck(command, context, newOutputFile))
     const verifier = makeVerifier(checks, changes, verify_first)
     const place = { home, owner, root: changes.root, keepIn: join(recordFolder, "edited") }
+    const untouched = isGuarded && !hasGit ? untouchedTests(verifier, changes) : undefined
     let since: Since = "turn"
 
     const begin: Briefing = Effect.fnUntraced(function* () {
@@ -50,15 +51,20 @@ export const openChecks = (changes: Changes): Feature =>
       const wasFinished = last === undefined || (last.role === "assistant" && last.calls.length === 0)
       since = card === undefined && wasFinished ? "turn" : "start"
       if (hasGit && (isGuarded || require_change)) yield* recordStart(changes)
-      return checks.length > 0 ? yield* verifier.brief(last === undefined) : undefined
+      if (checks.length === 0) return undefined
+      const brief = verifier.brief(last === undefined)
+      return yield* untouched ? untouched.noting(brief) : brief
     })
 
     return {
       briefings: [begin],
       gates: [
         ...verifier.gates,
-        ...(isGuarded && hasGit
-          ? [originalTestsGate({ verifier, changes, place, allowsTestChanges: allow_test_changes === true })]
+        ...(isGuarded
+          ? [
+              untouched?.gate ??
+                originalTestsGate({ verifier, changes, place, allowsTestChanges: allow_test_changes === true }),
+            ]
           : []),
         ...(require_change ? [requireChangeGate(changes, () => since)] : []),
       ],
