@@ -3,10 +3,12 @@ import { join, relative } from "node:path"
 import * as Effect from "effect/Effect"
 import { describe, expect, onTestFinished, test } from "vitest"
 import { makeHost } from "../../src/host/host.ts"
+import { makeOwner } from "../../src/host/owner.ts"
 import { appendToJournal, journalPath } from "../../src/workspace/checkpoints/journal.ts"
 import { planUndo } from "../../src/workspace/checkpoints/plan.ts"
+import { openCheckpoints } from "../../src/workspace/checkpoints/recorder.ts"
 import { applyChanges, findObstacles } from "../../src/workspace/checkpoints/restore.ts"
-import { EXECUTABLE, SYMLINK, saveFile, storeFolder } from "../../src/workspace/checkpoints/store.ts"
+import { contentsFolder, EXECUTABLE, SYMLINK, saveFile, storeFolder } from "../../src/workspace/checkpoints/store.ts"
 import { makePlace } from "../support/place.ts"
 import { runAs } from "../support/run-as.ts"
 
@@ -30,6 +32,7 @@ const project = (files = {}) => {
     ...t,
     at,
     store,
+    settings,
     begin,
     apply: (changes, cwd = t.root) => applyChanges(transitions(changes), ({ hash }) => Buffer.from(hash), t.cwd, cwd),
     obstacles: (changes) => findObstacles(transitions(changes)).map(nameOf),
@@ -169,6 +172,28 @@ describe("a plan", () => {
     t.begin("run", { file: { path: t.at("a"), before: saveFile(t.store, "run", t.at("a")) } })
     t.write({ a: "new" })
     expect(await t.plan()).toMatchObject({ all: ["a"], shared: ["a"] })
+  })
+
+  test("compares the whole folder for a command that never ended, and leaves no archive of its own", async () => {
+    const t = project({ edited: "old", deleted: "old", kept: "old" })
+    t.step({})
+    const archives = () => fs.readdirSync(contentsFolder(t.store, "run")).filter((name) => name.endsWith(".git"))
+    const command = Effect.gen(function* () {
+      t.write({ edited: "newer", made: "new" })
+      fs.rmSync(t.at("deleted"))
+      const plan = yield* planUndo(t.settings, "run")
+      expect(archives()).toHaveLength(1)
+      return plan
+    })
+    const recorder = Effect.flatMap(makeOwner(t.settings.home), (owner) =>
+      openCheckpoints(t.settings, "run", owner, t.cwd),
+    )
+    const { changes, isRunning } = await runAs(
+      t,
+      Effect.flatMap(recorder, ({ around }) => around("command", undefined, command)),
+    )
+    expect(changes).toMatchObject(["deleted", "edited", "made"].map((name) => ({ path: t.at(name), isShared: true })))
+    expect(isRunning).toBe(true)
   })
 
   test("follows a file that was moved in, when it is moved on or edited", async () => {
