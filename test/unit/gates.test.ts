@@ -11,6 +11,7 @@ import { makeCheck, scriptOf } from "../../src/turn/gates/check.ts"
 import { denialGate, makeGatekeeper } from "../../src/turn/gates/gate.ts"
 import { requireChangeGate } from "../../src/turn/gates/require-change.ts"
 import { schemaGate } from "../../src/turn/gates/schema.ts"
+import { untouchedTests } from "../../src/turn/gates/untouched-tests.ts"
 import { makeVerifier } from "../../src/turn/gates/verify.ts"
 import { fakeEvents } from "../support/fakes.ts"
 import { makePlace } from "../support/place.ts"
@@ -183,6 +184,41 @@ describe("--verify", () => {
       reason: "storage",
       message: expect.stringContaining("disk full"),
     }))
+})
+
+describe("where there is no git", () => {
+  /** `statuses` are those of the checks before the work, which write `test/log`. */
+  const guarding = (statuses) => {
+    const t = makePlace()
+    onTestFinished(t.remove)
+    t.write({ code: "", "test/a": "", "test/b": "", "test/log": "" })
+    const scene = { root: t.cwd, nameOf: (path) => path, isTest: (path) => path.startsWith("test/") }
+    const { gate, noting } = untouchedTests({ checks: statuses, before: (status) => status }, scene)
+    const beginTurn = () => run(noting(Effect.sync(() => t.write({ "test/log": "checked" }))))
+    beginTurn()
+    return { ...t, gate, beginTurn }
+  }
+
+  test("a fix passes, with new tests and whatever the checks wrote", () => {
+    const t = guarding([1])
+    t.write({ code: "fixed", "test/new": "new" })
+    expect(run(t.gate.check(ANSWER))).toEqual(PASSED)
+  })
+
+  test("a test may change if every check passed before", () => {
+    const t = guarding([0, 0])
+    t.write({ "test/a": "changed" })
+    expect(run(t.gate.check(ANSWER))).toEqual(PASSED)
+  })
+
+  test.each([1, undefined])("but not if one's status was %s, even in a later turn", (status) => {
+    const t = guarding([0, status])
+    t.write({ "test/a": "changed", "test/b": "changed" })
+    t.beginTurn()
+    expect(t.gate.reason).toBe("check_changed")
+    const naming = expect.stringMatching(/changed test\/[ab], test\/[ab][,.]/)
+    expect(objectionOf(t.gate)).toEqual({ error: naming, feedback: naming })
+  })
 })
 
 describe("a check's command", () => {
