@@ -20,7 +20,7 @@ const buffer = Buffer.allocUnsafeSlow(64 * 1024)
 /** The most that a pipe holds, so that draining ends even while a background child keeps writing. */
 const MAX_READS = 16
 /** Most commands are over by then, and are read at their exit, which is cheaper than to watch them. */
-const FIRST_LOOK_MS = 10
+const FIRST_LOOK_MS = 6
 const MAX_LOOK_MS = 1000
 
 const watchWithEventLoop: Watch = (fd, onData, onEnd) => {

@@ -5,6 +5,7 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { SystemError } from "../domain/errors.ts"
 import { systemError, trying } from "../domain/errors.ts"
+import { once } from "../domain/once.ts"
 import { randomHex } from "../domain/random.ts"
 import { ifPresent, makePrivateFolder } from "./files.ts"
 import type { Home } from "./home.ts"
@@ -19,11 +20,13 @@ const TOUCH_MS = 3000
 const SILENCE_MS = 30_000
 
 /** Two processes that agree on this mean the same by a process id. */
-const processSpace = (): string => {
+const processSpace = once((): string => {
   const boot = ifPresent(() => fs.readFileSync("/proc/sys/kernel/random/boot_id", "latin1"))
   const namespace = ifPresent(() => fs.readlinkSync("/proc/self/ns/pid"))
   return (boot && namespace ? boot + namespace : hostname()).replace(/[^a-z\d]/gi, "")
-}
+})
+
+const thisProcess = once((): string => [process.pid, birthOf(process.pid), processSpace()].join("-"))
 
 const leasePath = (home: Home, owner: string): string => storePath(home, "owners", owner)
 
@@ -31,7 +34,7 @@ const leasePath = (home: Home, owner: string): string => storePath(home, "owners
 export const makeOwner = (home: Home): Effect.Effect<string, SystemError, Scope.Scope> =>
   Effect.acquireRelease(
     trying(systemError, () => {
-      const owner = [process.pid, birthOf(process.pid), processSpace(), randomHex(8)].join("-")
+      const owner = `${thisProcess()}-${randomHex(8)}`
       const path = leasePath(home, owner)
       makePrivateFolder(dirname(path))
       fs.writeFileSync(path, "")

@@ -43,7 +43,7 @@ const embedded = (turn: Turn, { onWarning }: EffectOptions): EmbeddedTurn => {
   return {
     events: Stream.mapConcat(turn.events, publish),
     result: Effect.map(turn.result, resultEvent),
-    cancel: turn.cancel(cancelled()),
+    cancel: Effect.suspend(() => turn.cancel(cancelled())),
   }
 }
 

@@ -6,6 +6,7 @@ import type { ApiMode } from "../config/schema.ts"
 import type { Settings } from "../config/settings.ts"
 import type { Events } from "../domain/events.ts"
 import type { Failure } from "../domain/failure.ts"
+import { once } from "../domain/once.ts"
 import { randomHex } from "../domain/random.ts"
 import { traced } from "../domain/span.ts"
 import type { Host } from "../host/host.ts"
@@ -32,9 +33,9 @@ export interface Provider {
 }
 
 const DIALECTS: Readonly<Record<ApiMode, () => Promise<Dialect>>> = {
-  chat_completions: async () => (await import("./dialects/chat.ts")).chat,
-  anthropic_messages: async () => (await import("./dialects/anthropic.ts")).anthropic,
-  codex_responses: async () => (await import("./dialects/responses.ts")).responses,
+  chat_completions: once(async () => (await import("./dialects/chat.ts")).chat),
+  anthropic_messages: once(async () => (await import("./dialects/anthropic.ts")).anthropic),
+  codex_responses: once(async () => (await import("./dialects/responses.ts")).responses),
 }
 
 const STALL_SECONDS = { remote: 600, loopback: 900 }
