@@ -55,15 +55,17 @@ const benchAt = async (scale: number) => {
   figures["doctor, 5,000 files"] = await repeat(() => hermes("doctor"))
   figures["a run with one search of them"] = await repeat(() => chat([call("search_files", { pattern: "v4999 = -" })]))
   figures["git status"] = await repeat(() => measure(place, "git", ["status", "--porcelain"]))
-  const checkpointed = eventsOf(
-    await chat(
+  const checkpointedCalls = async () => {
+    const run = await chat(
       range(8).map((at) => shell(`: ${at}`)),
       "--checkpoints",
-    ),
-  )
-  const [first, ...later] = checkpointed.flatMap((event) => (event.type === "tool_result" ? event.duration_ms : []))
-  figures["the first checkpoint"] = `${first} ms`
-  figures["a later snapshot (two a command)"] = `${Math.round(median(later) / 2)} ms`
+    )
+    return eventsOf(run).flatMap((event) => (event.type === "tool_result" ? event.duration_ms : []))
+  }
+  figures["the first checkpoint, loose objects"] = await repeat(async () => ({ ms: (await checkpointedCalls())[0] }))
+  place.git("gc", "-q")
+  figures["the same, packed as in a clone"] = await repeat(async () => ({ ms: (await checkpointedCalls())[0] }))
+  figures["a later snapshot (two a command)"] = `${Math.round(median((await checkpointedCalls()).slice(1)) / 2)} ms`
 
   provider.close()
   place.remove()

@@ -21,7 +21,7 @@ export const summarize = (samples: Array<{ ms: number; mb?: number }>) => {
 }
 
 /** The median of several runs, after one that fills the caches. */
-export const repeat = async (once: () => Promise<{ ms: number; mb: number }>) => {
+export const repeat = async (once: () => Promise<{ ms: number; mb?: number }>) => {
   const samples = []
   for (let run = 0; run <= RUNS; run++) samples.push(await once())
   return summarize(samples.slice(1))
