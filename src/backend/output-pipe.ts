@@ -21,6 +21,7 @@ const buffer = Buffer.allocUnsafeSlow(64 * 1024)
 const MAX_READS = 16
 /** Most commands are over by then, and are read at their exit, which is cheaper than to watch them. */
 const FIRST_LOOK_MS = 6
+const WATCHED_LOOK_MS = 50
 const MAX_LOOK_MS = 1000
 
 const watchWithEventLoop: Watch = (fd, onData, onEnd) => {
@@ -57,9 +58,14 @@ export const openOutputPipe = (
     throw error
   }
   let isOpen = true
+  let wasWoken = false
   let stopWatching: (() => void) | undefined
 
   const handOver = (size: number): void => onOutput(buffer.subarray(0, size))
+  const onWoken = (size: number): void => {
+    wasWoken = true
+    handOver(size)
+  }
   const stopWriting = (): void => {
     if (writer !== undefined) fs.closeSync(writer)
     writer = undefined
@@ -87,12 +93,13 @@ export const openOutputPipe = (
     return reads > 0
   }
   // macOS tells a named pipe's reader of a write only once it is complete, which one over 8 KiB never is until it has
-  // been read. So we also look unasked: at once while that finds something, and ever more rarely while it doesn't.
+  // been read. So where we aren't woken we look: at once while that finds something, and ever more rarely while not.
   const look = (waited: number): void => {
-    const next = readDry() ? 1 : Math.min(2 * waited, MAX_LOOK_MS)
+    const next = wasWoken ? WATCHED_LOOK_MS : readDry() ? 1 : Math.min(2 * waited, MAX_LOOK_MS)
+    wasWoken = false
     if (!isOpen) return
     timer = setTimeout(look, next, next)
-    stopWatching ??= watch(fd, handOver, close)
+    stopWatching ??= watch(fd, onWoken, close)
   }
   let timer = setTimeout(look, FIRST_LOOK_MS, FIRST_LOOK_MS)
 

@@ -22,7 +22,9 @@ const scan = (
   argv: ReadonlyArray<string>,
   flags: ReadonlyArray<Flag<unknown>>,
 ): NonNullable<ReturnType<typeof parseArgs>["tokens"]> => {
-  const options = flags.map(
+  // `parseArgs` validates every option that it is told of, and a run gives a few of many.
+  const given = flags.filter(({ name, short }) => short || argv.some((arg) => arg.startsWith(`--${name}`)))
+  const options = given.map(
     ({ name, short, takesValue }) =>
       [name, { type: takesValue ? "string" : "boolean", ...(short && { short }) }] as const,
   )

@@ -5,13 +5,19 @@ export const isHighSurrogate = (unit: number): boolean => unit >= 0xd800 && unit
 export const countCodePoints = (text: string): number =>
   text.length - (text.match(/[\ud800-\udbff][\udc00-\udfff]/g)?.length ?? 0)
 
+const SURROGATE = /[\ud800-\udfff]/
+
 export const firstCodePoints = (text: string, count: number): string => {
+  const units = text.slice(0, Math.max(0, count))
+  if (!SURROGATE.test(units)) return units
   let end = 0
   for (let taken = 0; taken < count && end < text.length; taken++) end += isHighSurrogate(text.charCodeAt(end)) ? 2 : 1
   return text.slice(0, end)
 }
 
 export const lastCodePoints = (text: string, count: number): string => {
+  const units = text.slice(Math.max(0, text.length - count))
+  if (!SURROGATE.test(units)) return units
   let start = text.length
   for (let taken = 0; taken < count && start > 0; taken++) start -= isHighSurrogate(text.charCodeAt(start - 2)) ? 2 : 1
   return text.slice(start)
