@@ -1,12 +1,9 @@
-import * as fs from "node:fs"
 import { delimiter, resolve } from "node:path"
-import { attempt } from "../host/attempt.ts"
 import type { Env } from "../host/host.ts"
+import { isVisibleFile } from "../host/stats.ts"
 import type { Hook } from "./hooks.ts"
 
 // Hooks run outside the sandbox, so what they name must not be the sandbox's to change.
-
-const isFile = (path: string): boolean => attempt(() => fs.statSync(path).isFile()) ?? false
 
 const LIKE_A_SCRIPT = /^[\w@+./-]+\.(sh|bash|zsh|py|[cm]?[jt]s|rb|pl|php|lua)$/
 
@@ -22,16 +19,18 @@ export interface Pinned {
 export const pinScripts = (hook: Hook, cwd: string, env: Env): Pinned => {
   const [name = "", ...args] = hook.words
   const places = name.includes("/") ? [cwd] : (env.PATH ?? "").split(delimiter).map((folder) => resolve(cwd, folder))
-  const program = places.map((folder) => resolve(folder, name)).find(isFile)
+  const program = places.map((folder) => resolve(folder, name)).find(isVisibleFile)
   // The words of `sh -c "…"` count too.
-  const inner = args.flatMap((arg) => (/\s/.test(arg) && !isFile(resolve(cwd, arg)) ? arg.split(/[\s;&|<>()'"]+/) : []))
+  const inner = args.flatMap((arg) =>
+    /\s/.test(arg) && !isVisibleFile(resolve(cwd, arg)) ? arg.split(/[\s;&|<>()'"]+/) : [],
+  )
   const named = [...args, ...inner].filter(Boolean)
   const missing =
-    program === undefined ? name : named.find((word) => LIKE_A_SCRIPT.test(word) && !isFile(resolve(cwd, word)))
+    program === undefined ? name : named.find((word) => LIKE_A_SCRIPT.test(word) && !isVisibleFile(resolve(cwd, word)))
   if (program === undefined || missing !== undefined)
     throw new Error(
       `The ${hook.event} hook names ${missing}, which is not there. In a sandbox, a hook's scripts must exist from the start.`,
     )
-  const scripts = [program, ...named.map((word) => resolve(cwd, word))].filter(isFile)
+  const scripts = [program, ...named.map((word) => resolve(cwd, word))].filter(isVisibleFile)
   return { hook: { ...hook, words: [program, ...args] }, scripts }
 }

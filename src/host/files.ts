@@ -5,6 +5,7 @@ import { messageOf } from "../domain/failure.ts"
 import { LIMITS, MIB } from "../domain/limits.ts"
 import { randomHex } from "../domain/random.ts"
 import { decodeUtf8, withUnixLines } from "../domain/text.ts"
+import { attempt } from "./attempt.ts"
 
 export const errorCode = (error: unknown): string | undefined =>
   hasProperty(error, "code") && typeof error.code === "string" ? error.code : undefined
@@ -22,6 +23,10 @@ export const ifPresent = <A>(operation: () => A): A | undefined => {
 export const listFolder = (path: string): Array<string> =>
   // Most folders that a run asks about are not there, and an exception costs more than a look.
   ifPresent(() => fs.statSync(path, { throwIfNoEntry: false }) && fs.readdirSync(path))?.sort() ?? []
+
+/** Unsorted, and nothing for whatever can't be listed. */
+export const visibleEntries = (folder: string): Array<fs.Dirent> =>
+  attempt(() => fs.readdirSync(folder, { withFileTypes: true })) ?? []
 
 /** A text file that a person keeps, without its BOM and with LF line ends. Throws a sentence that names the file. */
 export const readTextFile = (path: string): string | undefined => {

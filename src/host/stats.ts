@@ -1,4 +1,5 @@
 import * as fs from "node:fs"
+import { attempt } from "./attempt.ts"
 import { ifPresent } from "./files.ts"
 
 /** What is at `path` itself, be it a link; `undefined` if nothing is. */
@@ -11,3 +12,6 @@ export const isFolder = (path: string): boolean => ifPresent(() => fs.statSync(p
 
 /** Whether `path` is a regular file, or a link to one. */
 export const isFile = (path: string): boolean => ifPresent(() => fs.statSync(path))?.isFile() === true
+
+/** The same, but false where we may not look. */
+export const isVisibleFile = (path: string): boolean => attempt(() => isFile(path)) === true

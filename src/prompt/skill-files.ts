@@ -1,7 +1,6 @@
 import * as fs from "node:fs"
 import { join } from "node:path"
-import { attempt } from "../host/attempt.ts"
-import { isWithin, realPath } from "../host/files.ts"
+import { isWithin, realPath, visibleEntries } from "../host/files.ts"
 
 /** Retired and quarantined skills, dependencies and caches. Other dot-folders, such as `.curated`, are categories. */
 const SKIPPED = /^(\.(git|github|hub|archive|tox|nox|\w+_cache)|\.?venv|node_modules|site-packages|__pycache__)$/
@@ -9,17 +8,13 @@ const SKIPPED = /^(\.(git|github|hub|archive|tox|nox|\w+_cache)|\.?venv|node_mod
 /** A SKILL.md in these folders of a skill is a sample, not a skill. */
 const SUPPORT = ["references", "templates", "assets", "scripts"]
 
-/** Nothing, for a link to a file or a folder that is not ours to read. */
-const entriesOf = (folder: string): Array<fs.Dirent> =>
-  attempt(() => fs.readdirSync(folder, { withFileTypes: true })) ?? []
-
 /** Every SKILL.md under `root`, at any depth, in order, once however links lead to it. No link is followed out of `boundary`. */
 export const skillFiles = (root: string, boundary?: string): Array<string> => {
   const entered = new Set<string>()
   const search = (folder: string, real: string): Array<string> => {
     if (entered.has(real) || (boundary !== undefined && !isWithin(boundary, real))) return []
     entered.add(real)
-    const entries = entriesOf(folder)
+    const entries = visibleEntries(folder)
     const file = entries.find(({ name }) => name.toLowerCase() === "skill.md")
     const inner = entries
       .filter((entry) => !entry.isFile() && !SKIPPED.test(entry.name) && !(file && SUPPORT.includes(entry.name)))

@@ -3,6 +3,7 @@ import { join } from "node:path"
 import { digestOf } from "../domain/digest.ts"
 import { MIB } from "../domain/limits.ts"
 import { attempt } from "../host/attempt.ts"
+import { visibleEntries } from "../host/files.ts"
 import type { Scene } from "./changes/changes.ts"
 import { signatureAt } from "./changes/signature.ts"
 import { holdsTestSettings } from "./test-files.ts"
@@ -17,7 +18,7 @@ export interface TestPrint {
 const PASSED_OVER = /^(\.git|\.hermes|node_modules|\.?venv|\.tox|__pycache__|\.\w+_cache|target)$/
 
 const filesIn = (root: string, folder: string): Array<string> =>
-  (attempt(() => fs.readdirSync(join(root, folder), { withFileTypes: true })) ?? []).flatMap((entry) => {
+  visibleEntries(join(root, folder)).flatMap((entry) => {
     const path = join(folder, entry.name)
     return entry.isDirectory() ? (PASSED_OVER.test(entry.name) ? [] : filesIn(root, path)) : path
   })

@@ -2,7 +2,8 @@ import * as fs from "node:fs"
 import { join } from "node:path"
 import { randomHex } from "../../domain/random.ts"
 import { attempt } from "../../host/attempt.ts"
-import { isFile } from "../../host/stats.ts"
+import { visibleEntries } from "../../host/files.ts"
+import { isVisibleFile } from "../../host/stats.ts"
 
 // A copy-on-write view of a folder without overlayfs, which old bubblewraps, containers and two runs at once can't use:
 // real folders, so that files can be added; copies of small files, which tools rewrite; and links to all the rest.
@@ -33,17 +34,13 @@ const COPIED_BYTES = 16 * 1024
 const READABLE_BY_OTHERS = 0o044
 
 // Others use both folders meanwhile. An entry that can't be mirrored is one that is downloaded again.
-const entriesOf = (folder: string): Array<fs.Dirent> =>
-  attempt(() => fs.readdirSync(folder, { withFileTypes: true })) ?? []
 
 const isLeftOut = ({ source, skipped, whole, archiveOf }: CacheMirror, path: string): boolean =>
   skipped?.test(path) === true ||
-  (archiveOf !== undefined &&
-    whole?.test(path) === true &&
-    attempt(() => isFile(join(source, archiveOf(path)))) === true)
+  (archiveOf !== undefined && whole?.test(path) === true && isVisibleFile(join(source, archiveOf(path))))
 
 const sourceEntries = (mirror: CacheMirror, folder: string): Array<fs.Dirent> =>
-  entriesOf(join(mirror.source, folder)).filter(({ name }) => !isLeftOut(mirror, join(folder, name)))
+  visibleEntries(join(mirror.source, folder)).filter(({ name }) => !isLeftOut(mirror, join(folder, name)))
 
 /** The folders to make, with what each holds. */
 function* chooseFolders(mirror: CacheMirror): Generator<void, Map<string, Array<fs.Dirent>>> {
@@ -87,7 +84,7 @@ export function* updateMirror(mirror: CacheMirror): Generator<void, void> {
     if (fd === undefined) return
     try {
       const here = `/proc/self/fd/${fd}`
-      const present = new Map(entriesOf(here).map((entry) => [entry.name, entry]))
+      const present = new Map(visibleEntries(here).map((entry) => [entry.name, entry]))
       const wanted = new Map((chosen.get(folder) ?? sourceEntries(mirror, folder)).map((entry) => [entry.name, entry]))
       for (const name of new Set([...present.keys(), ...wanted.keys()])) {
         const [path, at] = [join(folder, name), join(here, name)]

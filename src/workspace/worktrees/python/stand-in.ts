@@ -10,7 +10,7 @@ import { attempt } from "../../../host/attempt.ts"
 import { execOk } from "../../../host/exec.ts"
 import { isWithin, listFolder, makePrivateFolder, realPath, writeAtomically } from "../../../host/files.ts"
 import type { Env } from "../../../host/host.ts"
-import { isFile, statsAt } from "../../../host/stats.ts"
+import { isFile, isVisibleFile, statsAt } from "../../../host/stats.ts"
 import type { GitEffect } from "../../git.ts"
 import type { Move } from "../copy.ts"
 import { findEditables, textIn } from "./editable.ts"
@@ -48,7 +48,7 @@ const LAUNCHER = /^#!(?:\/bin\/sh\n'''exec' ["']?(.+?)["']? "\$0"|\s*(\S+))/
 const THROUGH_STAND_IN = `#!/bin/sh\nexec "\${0%/*}/python3" "\${0%/*}/../launchers/\${0##*/}" "$@"\n`
 
 export const folderOnPath = (name: string, { PATH = "" }: Env): string | undefined =>
-  PATH.split(delimiter).find((folder) => isAbsolute(folder) && attempt(() => isFile(join(folder, name))))
+  PATH.split(delimiter).find((folder) => isAbsolute(folder) && isVisibleFile(join(folder, name)))
 
 const firstBytes = (path: string): string => {
   const [fd, bytes] = [fs.openSync(path, "r"), Buffer.alloc(1024)]
