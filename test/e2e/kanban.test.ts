@@ -113,12 +113,15 @@ test("three dispatchers, one under another profile, run each card once", async (
 test("a card's next attempt waits until the one that was taken from it has ended", async () => {
   const t = await setUpBoard([shell(STUBBORN), shell("ps -o stat= -p $(cat pid) | grep -v Z; echo looked"), DONE])
   const id = await t.add("job", "--workspace", "dir:.")
-  t.start(["kanban", "dispatch"])
+  const dispatcher = t.start(["kanban", "dispatch"])
   await t.stubbornPid()
   await t.kanban("block", id)
   await t.kanban("unblock", id)
   await until(() => t.requests.length === 3)
   expect(t.requests[2].results[0].trim()).toBe("looked")
+  // A worker that is still writing would get in the way of removing its folder.
+  dispatcher.child.kill("SIGINT")
+  await dispatcher.done
 })
 
 test("a dispatcher without a key takes no card, and -p default is not the active profile", async () => {
